@@ -12,7 +12,8 @@ machine, driver            make machine code, and run it
 
 from .errors import CompileError
 from .function import Compiled, compile
-from .loop import Loop, scan
+from .loop import Loop
 from .tracer import Settling
+from .world import World
 
-__all__ = ["CompileError", "Compiled", "Loop", "Settling", "compile", "scan"]
+__all__ = ["CompileError", "Compiled", "Loop", "Settling", "World", "compile"]

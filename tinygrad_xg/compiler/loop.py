@@ -201,23 +201,3 @@ class Loop:
         """The time that each kernel takes on the first batch of `rows`."""
         with self._store.lock, self._bound(arrays, rows, [rows.shape[1]]) as (bodies, _):
             return listing.profile(bodies[rows.shape[1]].step, repeats)
-
-
-def scan(function: Callable[..., Any], *arrays: Any) -> Any:
-    """`function` on each row of the arrays in turn, compiled once, with the results stacked.
-
-    >>> from tinygrad_xg.compiler import scan
-    >>> scan(lambda row: row.sum(), np.arange(6).reshape(3, 2))
-    array([1, 5, 9])
-    """
-    count = len(arrays[0])
-    if not count or any(len(x) != count for x in arrays):
-        raise ValueError("scan needs arrays of one length, with at least one row")
-    if mode.tracer is not None or mode.observer is not None:
-        raise CompileError("scan cannot run inside a trace, or while the ops are being watched")
-    rows = np.arange(count)[:, None]
-    done, results = Loop(function).run(arrays, rows, np.zeros(count, int))
-    if done < count:
-        function(*[x[done] for x in arrays])  # A check has failed, and this says which.
-        raise CompileError(f"a call left to NumPy gave another shape for row {done}")
-    return results[0]

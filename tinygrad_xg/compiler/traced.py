@@ -5,7 +5,6 @@ do, and all that the compiler ever sees is NumPy operations.
 """
 
 import sys
-from collections.abc import Callable
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -13,23 +12,24 @@ import numpy as np
 from ..core import writes
 from ..core.graph import PACKAGE
 from ..core.tensor import copies
-from ..ops import Array, Op, StandIn, arithmetic, discrete, indexing, windows
+from ..ops import Array, Op, arithmetic, discrete
 from ..ops.operands import is_number
+from ..ops.proxy import VIEWS, Proxy
 from .errors import Barred, CompileError, at_users_line
 from .fallback import leave_to_numpy
 from .lowering import LOWERINGS, Operand, Unsupported
 from .program import Program, Value
 
 
-class Traced(StandIn):
-    """A value of a program. A `weak` one stands for a Python number, and so widens no dtype."""
+class Traced(Proxy):
+    """A value of a program."""
 
-    __slots__ = ("program", "shared", "value", "weak")
+    __slots__ = ("program", "value")
     _rank = 1
 
     def __init__(self, program: Program, value: Value, weak: bool = False) -> None:
         self.program, self.value, self.weak = program, value, weak
-        self.shared = value.kind == "input"  # whether NumPy would see a write to it elsewhere too
+        self.shared = value.kind == "input"
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -41,8 +41,7 @@ class Traced(StandIn):
 
     def _apply(self, op: Op, inputs: tuple[Array, ...], settings: dict[str, Any]) -> Array:
         if op is discrete.as_number:
-            kind = {"f": float, "b": bool}.get(self.dtype.kind, int)
-            number = self.program.cast(self.reshape(()).value, np.dtype(kind))
+            number = self.program.cast(self.reshape(()).value, np.dtype(self.number_type))
             return Traced(self.program, number, weak=True)
         if op in LOWERINGS:
             try:
@@ -51,7 +50,7 @@ class Traced(StandIn):
                 return self._unlisted(op.forward, inputs, settings)
             weak = op is not arithmetic.astype and not value.shape and all(map(is_number, inputs))
             result = Traced(self.program, value, weak)
-            if op in writes.VIEWS or op is windows.unfold:
+            if op in VIEWS:
                 self.shared = result.shared = True
             return result
         return self._look_inside(op, inputs, settings)
@@ -95,10 +94,7 @@ class Traced(StandIn):
         copy.shared = False
         return copy
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Traced":
-        return self.copy()
-
-    def _become(self, new: "Traced") -> Self:
+    def _become(self, new: Self) -> Self:
         if self.shared:
             raise at_users_line(
                 "compiled code cannot write into an argument, or into an array that has views. "
@@ -106,27 +102,6 @@ class Traced(StandIn):
             )
         self.value = self.program.broadcast(self.program.cast(new.value, self.dtype), self.shape)
         return self
-
-    def __setitem__(self, index: Any, values: Array) -> None:
-        key, arrays = indexing.split_index(index)
-        self._become(indexing.put(self, values, *arrays, key=key))
-
-    @staticmethod
-    def _in_place(op: Callable[..., Array]) -> Callable[["Traced", Array], Array]:
-        def update(self: "Traced", other: Array) -> Array:
-            new = op(self, other)
-            scalar = not self.shape and not self.shared  # NumPy's scalars never change in place.
-            return new if self.weak or scalar or not isinstance(new, Traced) else self._become(new)
-
-        return update
-
-    __iadd__, __isub__ = _in_place(arithmetic.add), _in_place(arithmetic.subtract)
-    __imul__, __itruediv__ = _in_place(arithmetic.multiply), _in_place(arithmetic.divide)
-
-    __ipow__, __imatmul__ = _in_place(arithmetic.power), _in_place(np.matmul)
-    __ifloordiv__, __imod__ = _in_place(np.floor_divide), _in_place(np.remainder)
-    __iand__, __ior__ = _in_place(np.bitwise_and), _in_place(np.bitwise_or)
-    __ixor__, __irshift__ = _in_place(np.bitwise_xor), _in_place(np.right_shift)
 
     @property  # type: ignore[misc]
     def __class__(self) -> Any:
@@ -137,7 +112,7 @@ class Traced(StandIn):
         if frame.f_code.co_filename.startswith(PACKAGE):
             return Traced
         if self.weak:
-            return type(self.dtype.type(0).item())
+            return self.number_type
         return np.ndarray if self.shape or self.shared else self.dtype.type
 
     def _has_no_value(self, *args: Any, **kwargs: Any) -> NoReturn:

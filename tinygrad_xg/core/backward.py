@@ -108,8 +108,8 @@ def apply_rule(node: Node, i: int, upstream: Array, out: Array, inputs: Sequence
         return None
     if op not in BUILT_IN:
         upstream, out, *inputs = copies([upstream, out, *inputs])
-        if mode.tracer is not None and not isinstance(upstream, Tensor):
-            rule = Op(f"the rule of {op.name}", rule)  # An op can be left to NumPy if need be.
+        if not isinstance(upstream, Tensor):  # As an op, a proxy can leave it to NumPy if need be.
+            rule = Op(f"the rule of {op.name}", rule)
     raw = rule(upstream, out, *inputs, **node.settings)
     if raw is None and not callable(rules):
         raise TypeError(f"the rule for input {i} of {node} returned None. Return the gradient.")

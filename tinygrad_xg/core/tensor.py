@@ -9,6 +9,7 @@ import numpy as np
 
 from ..ops import OPS, Array, Op
 from ..ops.operands import as_array, is_number, match_floats, operand, result
+from ..ops.proxy import VIEWS, Proxy
 from . import writes
 from .conversions import Convertible
 from .graph import Node
@@ -188,8 +189,8 @@ class Tensor(writes.Writable, Convertible):
         if op.mixes:
             match_floats(arrays)
         given = arrays if op in BUILT_IN else copies(arrays)
-        out = op.forward(*given, **settings) if tracer is None else op(*given, **settings)
-        if type(out) is not np.ndarray:
+        out = op(*given, **settings)
+        if type(out) is not np.ndarray and not isinstance(out, Proxy):
             out = result(op, out)
 
         node = None
@@ -199,7 +200,7 @@ class Tensor(writes.Writable, Convertible):
             mode.observer.forward(node or Node(op, [None] * len(arrays), arrays, settings, out))
 
         tensor = wrap(out, node)
-        if op in writes.VIEWS and inputs[0] is self:
+        if op in VIEWS and inputs[0] is self:
             writes.mark_as_view(tensor, self, settings.get("key"))
         return tensor
 

@@ -8,12 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import Array, StandIn, arithmetic, discrete, indexing, products, shapes
+from ..ops import Array, StandIn, indexing
 from ..ops.nested import find_nested
 from .mode import mode
 
-#: In NumPy these ops give views, so people expect a write to the result to reach the input.
-VIEWS = {indexing.index, shapes.reshape, shapes.transpose, shapes.broadcast_to}
 #: In place of a key: picked by arrays, or a single entry. NumPy too makes a copy of those.
 COPY = "copy"
 _NUMPY_WRITERS = {np.copyto, np.put, np.putmask, np.place, np.put_along_axis, np.fill_diagonal}
@@ -74,33 +72,11 @@ def _take_over(tensor: Any, new: Any) -> Any:
     return tensor
 
 
-def _in_place(op: Callable[..., Array]) -> Callable[..., Any]:
-    """The method behind `+=` or its like, which keeps the shape and the dtype."""
-
-    def update(tensor: Any, other: Array) -> Any:
-        whole, key = _sliced_from(tensor)
-        new = op(tensor if whole is None else whole[key], other)
-        if new.shape != tensor.shape or new.dtype != tensor.dtype:
-            if new.shape != tensor.shape or not np.can_cast(new.dtype, tensor.dtype, "same_kind"):
-                raise ValueError(
-                    f"the result ({new.dtype}, shape {new.shape}) does not fit in place "
-                    f"({tensor.dtype}, shape {tensor.shape}). Write a = a + b for a += b."
-                )
-            new = new.astype(tensor.dtype)
-        original = _viewed(tensor)
-        if whole is not None:
-            return tensor.copy_(new)
-        if original is not None and (tensor._view_of[1] is COPY or original.node is not None):
-            return new
-        return _become(tensor, new)
-
-    return update
-
-
 class Writable(StandIn):
     """The ways to change a Tensor."""
 
     __slots__ = ()
+    _view_of: Any
 
     def __setitem__(self, index: Any, values: Any) -> None:
         if self.dtype.kind != "f" and mode.recording and getattr(values, "requires_grad", False):
@@ -113,12 +89,23 @@ class Writable(StandIn):
         else:
             _become(self, indexing.put(self, values, *arrays, key=key))
 
-    __iadd__, __isub__ = _in_place(arithmetic.add), _in_place(arithmetic.subtract)
-    __imul__, __itruediv__ = _in_place(arithmetic.multiply), _in_place(arithmetic.divide)
-    __ipow__, __imatmul__ = _in_place(arithmetic.power), _in_place(products.matmul)
-    __ifloordiv__, __imod__ = _in_place(discrete.floor_divide), _in_place(np.remainder)
-    __iand__, __ior__ = _in_place(discrete.bitwise_and), _in_place(discrete.bitwise_or)
-    __ixor__ = _in_place(discrete.bitwise_xor)
+    def _update(self, op: Callable[..., Array], other: Array) -> Any:
+        """The work of `+=` and its like, which keep the shape and the dtype."""
+        whole, key = _sliced_from(self)
+        new = op(self if whole is None else whole[key], other)
+        if new.shape != self.shape or new.dtype != self.dtype:
+            if new.shape != self.shape or not np.can_cast(new.dtype, self.dtype, "same_kind"):
+                raise ValueError(
+                    f"the result ({new.dtype}, shape {new.shape}) does not fit in place "
+                    f"({self.dtype}, shape {self.shape}). Write a = a + b for a += b."
+                )
+            new = new.astype(self.dtype)
+        original = _viewed(self)
+        if whole is not None:
+            return self.copy_(new)
+        if original is not None and (self._view_of[1] is COPY or original.node is not None):
+            return new
+        return _become(self, new)
 
     def copy_(self, values: Any) -> Any:
         """PyTorch's spelling of `t[...] = values`.

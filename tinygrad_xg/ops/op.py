@@ -43,13 +43,13 @@ class Op:
 
     def __call__(self, *inputs: Array, **settings: Any) -> Array:
         """Apply the op: through the outermost stand-in among the inputs, or else directly."""
-        handler = None
+        handler, highest = None, 0
         for x in inputs:
             rank = getattr(x, "_rank", 0)
             if rank == 2:  # Nothing wraps a tensor.
                 return x._apply(self, inputs, settings)
-            if rank and handler is None:
-                handler = x
+            if rank > highest:
+                handler, highest = x, rank
         if handler is None:
             return self.forward(*inputs, **settings)
         return handler._apply(self, inputs, settings)

@@ -16,8 +16,12 @@ def _reflected(op: Callable[..., Array]) -> Callable[..., Any]:
     return lambda self, other: op(other, self)
 
 
+def _in_place(op: Callable[..., Array]) -> Callable[..., Any]:
+    return lambda self, other: self._update(op, other)
+
+
 class StandIn(Methods):
-    """The base of Tensor and of the compiler's traced array.
+    """The base of Tensor, and of the traced, stacked and symbolic arrays.
 
     Every operator, method and listed NumPy function ends in `_apply`, so a subclass only has to
     say what applying an op means to it.
@@ -25,7 +29,7 @@ class StandIn(Methods):
 
     __slots__ = ()
     #: Where kinds meet in one op, the highest rank applies it: it is the one that wraps the others.
-    _rank: ClassVar[int]
+    _rank: ClassVar[float]
 
     def _apply(self, op: Op, inputs: tuple[Array, ...], settings: dict[str, Any]) -> Array:
         raise NotImplementedError
@@ -37,6 +41,10 @@ class StandIn(Methods):
     def _unlisted(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Answer a NumPy call that is outside our subset."""
         raise NotImplementedError
+
+    def _update(self, op: Callable[..., Array], other: Array) -> Array:
+        """The work of `+=` and its like."""
+        return op(self, other)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         if method == "__call__" and not kwargs and ufunc in NUMPY:
@@ -103,6 +111,13 @@ class StandIn(Methods):
     __rshift__ = method(discrete.right_shift)
     __mod__, __rmod__ = NUMPY[np.remainder], _reflected(NUMPY[np.remainder])
     __abs__, __pos__ = method(arithmetic.absolute), NUMPY[np.positive]
+
+    __iadd__, __isub__ = _in_place(arithmetic.add), _in_place(arithmetic.subtract)
+    __imul__, __itruediv__ = _in_place(arithmetic.multiply), _in_place(arithmetic.divide)
+    __ipow__, __imatmul__ = _in_place(arithmetic.power), _in_place(products.matmul)
+    __ifloordiv__, __imod__ = _in_place(discrete.floor_divide), _in_place(np.remainder)
+    __iand__, __ior__ = _in_place(discrete.bitwise_and), _in_place(discrete.bitwise_or)
+    __ixor__, __irshift__ = _in_place(discrete.bitwise_xor), _in_place(discrete.right_shift)
 
 
 def _takes(function: Callable[..., Any], args: Any, kwargs: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Repeating one pass for each of many rows, in compiled code where that pays."""
+"""Repeating one pass for each of many rows: for a whole stack of them at a time, if possible."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 
 from ..core import Tensor, mode, wrap
+from ..core.graph import Node
 from ..ops import Array
+from .stacked import Stacked
 
 #: No transform builds a result of more bytes than this.
 LIMIT = 4 * 2**30
-
-# Compiling costs about as much as this many eager ops, and as many again for each op in the pass.
-_TO_START, _FOR_EACH_OP = 5000, 300
+#: How many entries a stack may have, so that it stays in the cache; and all of a pass's together.
+_CACHED, _KEPT = 1 << 17, 1 << 24
+#: Products with fewer rows than this are slow, whatever the cache does.
+_FEWEST = 64
 
 Pass = Callable[..., Sequence[Tensor]]
 
@@ -27,24 +30,44 @@ def refuse_huge(what: str, rows: int, columns: int, itemsize: int, advice: str) 
         )
 
 
-def worth_compiling(rows: int, ops: int) -> bool:
-    """Decided by the amount of work and never by the clock, so that results repeat."""
-    unwatched = mode.tracer is None and mode.observer is None
-    return unwatched and rows * ops >= _TO_START + _FOR_EACH_OP * ops
-
-
-def eager_rows(one_row: Pass, *arrays: Array) -> list[Tensor]:
-    """Each output of `one_row`, stacked over the rows of the arrays."""
+def one_by_one(one_row: Pass, *arrays: Array) -> list[Tensor]:
+    """Each output of `one_row`, joined over the rows of the arrays."""
     results = [one_row(*row) for row in zip(*arrays, strict=True)]
     stack: Any = np.stack
     return [stack(column) for column in zip(*results, strict=True)]
 
 
-def compiled_rows(one_row: Pass, *arrays: Array) -> list[Tensor] | None:
-    """What `eager_rows` gives, without a graph. None if the pass cannot be compiled."""
-    from .. import compiler  # It loads LLVM, which small jobs never need.
+def stack_height(nodes: Sequence[Node], variables: Sequence[Tensor]) -> int:
+    """How many rows to take at a time, in a pass through these nodes to these variables."""
+    sizes = [*(node.out.size for node in nodes), *(x.size for x in variables), 1]
+    return min(max(_CACHED // max(sizes), _FEWEST), _KEPT // sum(sizes))
 
-    try:
-        return [wrap(column) for column in compiler.scan(one_row, *arrays)]
-    except compiler.CompileError:
+
+def in_stacks(one_row: Pass, height: int, *arrays: Array) -> list[Tensor] | None:
+    """What `one_by_one` gives, without a graph. None if the pass needs each row's own values."""
+    count = len(arrays[0])
+    if min(count, height) < 2 or mode.observer is not None:
         return None
+    # The stacks are of even height. The compiler, which stores few of the values, takes just one.
+    height = -(-count // -(-count // height)) if mode.tracer is None else count
+    wholes: list[Array] = []
+    for start in range(0, count, height):
+        family, rows = object(), min(height, count - start)
+        try:
+            results = one_row(*[Stacked(x[start : start + rows], family) for x in arrays])
+        except Exception:  # If the stack is not to blame, a single row will raise it again.
+            return None
+        parts = [_rows(x.array, rows, family) for x in results]
+        if rows == count:
+            return [wrap(x) for x in parts]
+        wholes = wholes or [np.empty((count, *x.shape[1:]), x.dtype) for x in parts]
+        for whole, part in zip(wholes, parts, strict=True):
+            whole[start : start + rows] = part
+    return [wrap(x) for x in wholes]
+
+
+def _rows(x: Array, count: int, family: object) -> Array:
+    """A result's rows. One that no row has had a say in is the same for all."""
+    if type(x) is Stacked and x.family is family:
+        return x.rows
+    return np.broadcast_to(x, (count, *x.shape))

@@ -1,17 +1,18 @@
 """The gradient that each sample would give by itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..core import Generator, Tensor, using, wrap
+from ..compiler import CompileError, World
+from ..core import Generator, Tensor, current_generator, using, wrap
 from ..core.graph import history
 from ..nn import Module
 from ..ops import Array
 from ..ops.operands import as_array
 from .point import pull_back, trainable
-from .repeating import compiled_rows, eager_rows, refuse_huge, worth_compiling
+from .repeating import Pass, in_stacks, one_by_one, refuse_huge, stack_height
 
 
 def per_sample_grad(
@@ -43,14 +44,49 @@ def per_sample_grad(
             for buffer, array in zip(buffers, before, strict=True):
                 buffer.array = array
 
-    def one_row(x: Array, target: Array) -> tuple[Tensor, ...]:
-        return tuple(pull_back([loss_of(x, target)], parameters, [None], False))
-
-    with using(generator=Generator(0)):  # A trial, to count the ops, must use up no random draws.
+    with using(generator=(trial := Generator(0))):  # It must use up none of the real draws.
         loss = loss_of(X[0], y[0])
     if not loss.requires_grad:
         raise RuntimeError("the loss has no gradient: check for no_grad or detach() on the way")
-    passes = 2 * len(X)  # Each row runs forward and back.
-    compiles = worth_compiling(passes, len(history([loss.source])))
-    columns = (compiles and compiled_rows(one_row, X, y)) or eager_rows(one_row, X, y)
+
+    def one_row(x: Array, target: Array) -> list[Tensor]:
+        return pull_back([loss_of(x, target)], parameters, [None], False)
+
+    height, draws = stack_height(history([loss.source]), parameters), trial.draws.item()
+    columns = _side_by_side(one_row, height, draws, X, y) or one_by_one(one_row, X, y)
     return dict(zip(named, columns, strict=True))
+
+
+def _side_by_side(
+    one_row: Pass, height: int, draws: int, X: Array, y: Array
+) -> list[Tensor] | None:
+    """Stacks of rows, if one run of the Python is as good as a run for each.
+
+    That is the compiler's question too: the code must be a closed world, and leave it as it was.
+    """
+    random = current_generator()
+    try:
+        world = World({"the loss": one_row, "the random source": random})
+    except CompileError:
+        return None
+    before = {tensor: tensor.array for tensor in world.tensors.values() if tensor.is_leaf}
+    start = random.draws.array
+
+    def drawing_in_turn(x: Array, target: Array, first_draw: Array) -> Sequence[Tensor]:
+        random.draws.array = first_draw
+        return one_row(x, target)
+
+    first_draws = start + draws * np.arange(len(X), dtype=np.uint64)[:, None]
+    try:
+        columns = None if world.barred else in_stacks(drawing_in_turn, height, X, y, first_draws)
+    finally:
+        random.draws.array = start
+        changed = [tensor for tensor, array in before.items() if tensor.array is not array]
+        for tensor in changed:
+            tensor.array = before[tensor]
+        if not (untouched := world.guards.hold()):
+            world.guards.restore()
+    if columns is None or changed or not untouched:
+        return None
+    random.draws.array = start + draws * len(X)
+    return columns
