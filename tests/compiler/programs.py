@@ -6,13 +6,14 @@ jump, such as comparisons, are applied only to exact values, on which the two mo
 
 import functools
 import sys
+from collections import OrderedDict
 from contextlib import contextmanager
 from unittest import mock
 
 import numpy as np
 
 import tinygrad_xg as xg
-from tinygrad_xg.compiler import executable, memory, target
+from tinygrad_xg.compiler import blueprint, executable, memory, target
 from tinygrad_xg.ops import windows
 
 LENGTHS = [0, 1, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 13, 16, 17, 33]
@@ -265,7 +266,10 @@ def fenced():
         blocks.append(block)
         return block[FENCE : FENCE + nbytes]
 
-    with mock.patch.object(memory, "allocate", allocate_with_fence):
+    with (
+        mock.patch.object(memory, "allocate", allocate_with_fence),
+        mock.patch.object(executable, "allocate", allocate_with_fence),
+    ):
         yield
     for block in blocks:
         assert (block[:FENCE] == PATTERN).all() and (block[-FENCE:] == PATTERN).all(), (
@@ -280,7 +284,7 @@ def processor(vector_bytes, registers=16, threaded=False):
     limits = {"THREADED_CALL": 0, "THREADED_SPREAD": 0} if threaded else {"THREADED_CALL": np.inf}
     with (
         mock.patch.object(target, "host", lambda: other),
-        mock.patch.multiple(executable, **limits),
+        mock.patch.multiple(blueprint, _known=OrderedDict(), **limits),
     ):
         yield
 

@@ -15,7 +15,7 @@ import pytest
 
 import tinygrad_xg as xg
 from tinygrad_xg import nn, optim
-from tinygrad_xg.compiler import driver, machine, target
+from tinygrad_xg.compiler import blueprint, driver, machine, target
 
 TRAIN = """
 import hashlib, multiprocessing, sys
@@ -128,9 +128,34 @@ def test_steps_take_no_memory():
 
 def test_machine_code_is_given_back(monkeypatch):
     monkeypatch.setattr(machine, "REMEMBERED", 0)
+    monkeypatch.setattr(blueprint, "REMEMBERED", 0)
     function = xg.compile(lambda x: x * 0.123456)
     function(xg.ones(3))
-    library = weakref.ref(function._variants[0].step.executable._functions[0].library)
+    (kernel,) = function._variants[0].step.executable.blueprint.functions.values()
+    library = weakref.ref(kernel.library)
+    del kernel
     del function
     gc.collect()
     assert library() is None
+
+
+def test_programs_of_one_form_share_a_blueprint_but_no_data():
+    def scaled(weights, zero):
+        total = xg.zeros(3)
+
+        def step(x):
+            total.data += x * weights
+            return total / zero
+
+        return xg.compile(step)
+
+    steps = [scaled(np.arange(1.0, 4), 0.0), scaled(np.arange(4.0, 1, -1), 0.0)]
+    steps.append(scaled(np.arange(1.0, 4), -0.0))
+    results = [step(np.array([1.0, 1, -1])).tolist() for step in steps]
+    first, second, third = (step._variants[0].step.executable.blueprint for step in steps)
+    assert first is second is not third
+    assert results[0] == [np.inf, np.inf, -np.inf] and results[2] == [-np.inf, -np.inf, np.inf]
+    assert [step.function.__closure__[0].cell_contents.tolist() for step in steps[:2]] == [
+        [1, 2, -3],
+        [4, 3, -2],
+    ]

@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 
 from tests.compiler import programs
-from tinygrad_xg.compiler import machine, moves
+from tinygrad_xg.compiler import blueprint, machine, moves
 
 
 @pytest.mark.parametrize("first", range(0, 400, 50))
@@ -17,5 +17,11 @@ def test_compiled_equals_eager(first):
 def test_a_planted_overrun_is_caught():
     whole = mock.patch.object(moves.Moves, "filled", lambda self, scope, point: self.plan.lanes)
     caught = pytest.raises(AssertionError, match="stray write")
-    with whole, mock.patch.dict(machine._known, clear=True), caught, programs.fenced():
+    with (
+        whole,
+        mock.patch.dict(machine._known, clear=True),
+        mock.patch.dict(blueprint._known, clear=True),
+        caught,
+        programs.fenced(),
+    ):
         programs.xg.compile(lambda x: x + 1)(programs.xg.ones(3))

@@ -7,7 +7,8 @@ tracer, traced, lowering   run it once, which gives a flat `program`
 fusion, ordering           group the program's values into kernels
 tiling, layout, schedule   choose tiles, vectors, memory layouts and loops
 emit, moves, functions     write LLVM's assembly language
-machine, driver            make machine code, and run it
+machine, blueprint         make machine code, and keep it for programs of the same form
+executable, state, driver  give it memory, and run it
 """
 
 from .errors import CompileError

@@ -1,5 +1,6 @@
 """Which attributes of an object, a class or a module the reachable code may ask for."""
 
+import functools
 import types
 from typing import Any, NamedTuple
 
@@ -29,16 +30,21 @@ class Attributes:
         self.strings: set[str] = set()
         self.reflection: Site | None = None  # where code uses getattr or its like
         self.constructed: set[type] = set()
+        self._taken: dict[type, set[str]] = {}  # from each of our classes, by any of its subclasses
+
+    @property
+    def progress(self) -> tuple[Any, ...]:
+        """While this stays the same, a holder has no further attribute to give."""
+        known = self.by_user, self.by_anyone, self.strings, self.constructed
+        return self.reflection, *map(len, known)
 
     def of(self, holder: Any, done: set[str]) -> list[tuple[str, Any]]:
         """The attributes that may be read, apart from those that are `done`."""
         if isinstance(holder, types.ModuleType):
             return self._of_module(holder, done)
-        return (
-            self._of_class(holder, done)
-            if isinstance(holder, type)
-            else self._of_object(holder, done)
-        )
+        if isinstance(holder, type):
+            return self._of_class(holder, done)
+        return self._of_object(holder, done)
 
     def _of_module(self, module: Any, done: set[str]) -> list[tuple[str, Any]]:
         names = {*self.by_user, *(self.strings if self.reflection else ())}
@@ -57,19 +63,30 @@ class Attributes:
         idle = vetting.IDLE if cls in self.constructed else vetting.IDLE | vetting.CONSTRUCTORS
         found = []
         for base in cls.__mro__:
-            trusted, ours = is_trusted(base), str(base.__module__).startswith("tinygrad_xg")
-            if base in vetting.OPEN_BASES or (trusted and not ours):
+            if base in vetting.OPEN_BASES:
                 continue
-            if not trusted and "" not in done:
-                self.guards.size(vars(base))
-            for name, value in vars(base).items():
-                if name in done or name in idle or name.startswith("_abc_"):
-                    continue
-                mentioned = name in self.by_anyone or (not trusted and self._computed(name, value))
-                if callable(value) if is_special(name) else mentioned:
-                    if not trusted and not hasattr(value, "__get__"):
-                        self.guards.attribute(base, name)  # so that a change can be undone
-                    found.append((name, value if trusted else self.guards.item(vars(base), name)))
+            if not is_trusted(base):
+                found += self._of_users_class(base, done, idle)
+            elif str(base.__module__).startswith("tinygrad_xg"):
+                special, ordinary = _names_of_our(base)
+                names = special.union(ordinary & self.by_anyone) - done - idle
+                names -= (taken := self._taken.setdefault(base, set()))
+                taken |= names
+                found += [(name, vars(base)[name]) for name in sorted(names)]
+        return found
+
+    def _of_users_class(self, cls: type, done: set[str], idle: set[str]) -> list[tuple[str, Any]]:
+        if "" not in done:
+            self.guards.size(vars(cls))
+        found = []
+        for name, value in vars(cls).items():
+            if name in done or name in idle or name.startswith("_abc_"):
+                continue
+            mentioned = name in self.by_anyone or self._computed(name, value)
+            if callable(value) if is_special(name) else mentioned:
+                if not hasattr(value, "__get__"):
+                    self.guards.attribute(cls, name)  # so that a change can be undone
+                found.append((name, self.guards.item(vars(cls), name)))
         return found
 
     def _computed(self, name: str, value: Any) -> bool:
@@ -95,6 +112,13 @@ class Attributes:
             slots = [name for name in slots if name not in done and hasattr(thing, name)]
             found += [(name, self.guards.attribute(thing, name)) for name in slots]
         return found
+
+
+@functools.cache
+def _names_of_our(cls: type) -> tuple[frozenset[str], frozenset[str]]:
+    """Its special methods, which need no mention to be called, and its ordinary attributes."""
+    special = frozenset(name for name, x in vars(cls).items() if is_special(name) and callable(x))
+    return special, frozenset(x for x in vars(cls) if not (is_special(x) or x.startswith("_abc_")))
 
 
 def _is_setting(value: Any) -> bool:

@@ -158,7 +158,7 @@ class Compiled:
         >>> "multiply" in double.program()
         True
         """
-        return listing.program(self._latest().step.executable)
+        return listing.program(self._latest().step.executable.blueprint)
 
     def profile(self, repeats: int = 100) -> str:
         """A table of the time that each kernel of the latest call takes. No tensor is changed.

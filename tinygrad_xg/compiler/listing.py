@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from .blueprint import Blueprint
 from .driver import Job
-from .executable import Executable
 from .index import counter
 from .kernel import Expr, Kernel, walk
 from .program import Value
 from .state import Step
 
 
-def _namer(executable: Executable) -> Callable[[Value], str]:
+def _namer(blueprint: Blueprint) -> Callable[[Value], str]:
     numbers: dict[Value, int] = {}
-    shown = [x for x in executable.values if x.kind != "number" and not x.is_plain_view]
+    shown = [x for x in blueprint.values if x.kind != "number" and not x.is_plain_view]
 
     def name(x: Value) -> str:
         if x.kind == "number":
@@ -46,10 +46,10 @@ def _value_line(x: Value, name: Callable[[Value], str]) -> str:
     return f"{name(x)}: {x.dtype}{list(x.shape)} = {what}"
 
 
-def _loops(kernel: Kernel, executable: Executable) -> str:
+def _loops(kernel: Kernel, blueprint: Blueprint) -> str:
     if kernel.call:
         return f"NumPy's {kernel.call.how}"
-    plan = executable.plans[kernel]
+    plan = blueprint.plans[kernel]
 
     def loop(axis: int) -> str:
         step = f" by {plan.steps[axis]}" if plan.steps[axis] > 1 else ""
@@ -84,20 +84,20 @@ def _kernel_lines(kernel: Kernel, name: Callable[[Value], str]) -> list[str]:
     return lines
 
 
-def program(executable: Executable) -> str:
-    name = _namer(executable)
-    shown = [x for x in executable.values if x.kind != "number" and not x.is_plain_view]
+def program(blueprint: Blueprint) -> str:
+    name = _namer(blueprint)
+    shown = [x for x in blueprint.values if x.kind != "number" and not x.is_plain_view]
     lines = ["traced:", *(f"  {_value_line(x, name)}" for x in shown)]
-    for i, kernel in enumerate(executable.kernels):
-        lines.append(f"kernel {i}: {_loops(kernel, executable)}")
+    for i, kernel in enumerate(blueprint.kernels):
+        lines.append(f"kernel {i}: {_loops(kernel, blueprint)}")
         lines += [f"  {line}" for line in _kernel_lines(kernel, name)]
     return "\n".join(lines)
 
 
 def profile(step: Step, repeats: int) -> str:
     """Run the kernels in their order, each timed by itself, and then put the state back."""
-    executable = step.executable
-    tables = [executable.table_of(kernels) for kernels in [[], *([k] for k in executable.kernels)]]
+    executable, blueprint = step.executable, step.executable.blueprint
+    tables = [executable.table_of(kernels) for kernels in [[], *([k] for k in blueprint.kernels)]]
     jobs = [Job([table], executable.threaded) for table in tables]
     saved = [(array, array.copy()) for array in step.written()]
     seconds = np.zeros((repeats, len(jobs)))
@@ -115,6 +115,6 @@ def profile(step: Step, repeats: int) -> str:
     spent = np.maximum(np.array(medians) - overhead, 0)
     total = max(spent.sum(), 1e-9)
     lines = [f"{'kernel':>6} {'µs':>9} {'share':>6}  loops"]
-    for i, (kernel, own) in enumerate(zip(executable.kernels, spent, strict=True)):
-        lines.append(f"{i:6} {own:9.2f} {own / total:6.0%}  {_loops(kernel, executable)}")
+    for i, (kernel, own) in enumerate(zip(blueprint.kernels, spent, strict=True)):
+        lines.append(f"{i:6} {own:9.2f} {own / total:6.0%}  {_loops(kernel, blueprint)}")
     return "\n".join([*lines, f"{'total':>6} {spent.sum():9.2f}"])

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,6 +72,16 @@ class Buffer:
                 strides[axis], stride = stride, stride * self.shape[axis]
         self.strides, self.nbytes = tuple(strides), stride * self.dtype.itemsize
 
+    def take_layout(self, other: "Buffer") -> None:
+        self.inner, self.row = other.inner, other.row
+        self.strides, self.nbytes = other.strides, other.nbytes
+
+    def blank(self) -> "Buffer":
+        """A buffer like this one, without memory."""
+        buffer = Buffer(self.shape, self.dtype)
+        buffer.take_layout(self)
+        return buffer
+
     def place(self, memory: np.ndarray[Any, Any] | None = None) -> None:
         """Give the buffer memory: this, or its own."""
         memory = allocate(self.nbytes) if memory is None else memory
@@ -79,20 +89,31 @@ class Buffer:
         self.array = np.ndarray(self.shape, self.dtype, memory, 0, strides)
 
 
-def place_temporaries(
-    kernels: Sequence[Kernel], buffers: Mapping[Value, Buffer], lasting: Collection[Buffer]
-) -> None:
-    """Give memory to the other buffers, using it again as soon as its last reader has run."""
+class Block(NamedTuple):
+    """Memory that some buffers use, one after another."""
+
+    nbytes: int
+    sharers: list[Buffer]
+
+
+def share_memory(
+    kernels: Sequence[Kernel], buffers: Mapping[Value, Buffer], lasting: Collection[Buffer | None]
+) -> list[Block]:
+    """Blocks for all but the `lasting` buffers. One is used again once its last reader has run."""
     used = [dict.fromkeys(buffers[v] for v in (*k.writes(), *k.reads())) for k in kernels]
     last_use = {buffer: i for i, own in enumerate(used) for buffer in own}
-    blocks: dict[Buffer, Any] = {}
-    free: list[Any] = []
+    homes: dict[Buffer, Block] = {}
+    blocks: list[Block] = []
+    free: list[Block] = []
     for i, (kernel, own) in enumerate(zip(kernels, used, strict=True)):
         for buffer in own:
-            if buffer not in lasting and buffer.array is None:
-                fits = [j for j, block in enumerate(free) if 1 <= len(block) / buffer.nbytes <= 2]
-                block = free.pop(fits[-1]) if fits else allocate(buffer.nbytes)  # the warmest
-                buffer.place(block)
-                if not kernel.invariant:  # What is computed once must last through every step.
-                    blocks[buffer] = block
-        free += [blocks.pop(buffer) for buffer in own if buffer in blocks and last_use[buffer] == i]
+            if buffer not in lasting and buffer not in homes:
+                fits = [j for j, block in enumerate(free) if 1 <= block.nbytes / buffer.nbytes <= 2]
+                if not fits:
+                    blocks.append(Block(buffer.nbytes, []))
+                homes[buffer] = free.pop(fits[-1]) if fits else blocks[-1]  # the warmest
+                homes[buffer].sharers.append(buffer)
+                if kernel.invariant:  # What is computed once must last through every step.
+                    last_use[buffer] = len(kernels)
+        free += [homes[buffer] for buffer in own if buffer in homes and last_use[buffer] == i]
+    return blocks

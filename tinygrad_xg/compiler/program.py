@@ -63,7 +63,7 @@ class Program:
         self, kind: str, shape: Shape, dtype: Any, args: Sequence[Value] = (), how: Any = None
     ) -> Value:
         dtype = np.dtype(dtype)
-        key = (kind, shape, dtype, *args, repr(how) if kind == "number" else how)
+        key = (kind, shape, dtype, *args, key_of(how))
         if key not in self._known or kind in ("input", "piece"):
             if dtype not in DTYPES:
                 raise at_users_line(f"compiled code has no {dtype}. Use float32 or float64.")
@@ -203,6 +203,11 @@ class Program:
             if value in needed:
                 needed.update(value.args)
         return [value for value in self.values if value in needed]
+
+
+def key_of(how: Any) -> Any:
+    """What to compare in place of `how`. To ==, 0.0 is -0.0, and NaN is not itself."""
+    return repr(how) if type(how) is float else how
 
 
 def number_in(x: Value) -> Any:

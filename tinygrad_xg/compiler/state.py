@@ -13,6 +13,7 @@ import numpy as np
 
 from ..core import Tensor, wrap
 from ..core.tensor import Lent
+from .blueprint import Task
 from .executable import Executable
 from .guards import Condition
 from .memory import Buffer
@@ -79,7 +80,7 @@ class Step:
             if (new := changes[place]) is not None and new.size:
                 updates.append(Update(old, new))
 
-        self.executable = Executable(tracer.program, given, outputs, updates, loop)
+        self.executable = Executable(Task(tracer.program, given, outputs, updates, loop))
         for slot in (*self._read.values(), *self._written.values()):
             if slot.buffer.array is None and slot.buffer in self.executable.used:
                 slot.buffer.place()
@@ -87,20 +88,16 @@ class Step:
             self.executable.point(slot.buffer)
 
         self._written_slots = list(self._written.values())
-        self._steady = all(self._read.get(p, slot) is slot for p, slot in self._written.items())
-        self._steady &= all(
+        #: Whether the state has the same form after a step as before it.
+        self.is_steady = all(self._read.get(p, slot) is slot for p, slot in self._written.items())
+        self.is_steady &= all(
             had == (changes.get(Place(t, "_grad"), had or None) is not None)
             for t, had in self._had_grad.items()
         )
 
-    @property
-    def is_steady(self) -> bool:
-        """Whether the state has the same form after a step as before it."""
-        return self._steady
-
     def conditions(self) -> list[Condition]:
         """That all the state is just as the last step left it."""
-        found: list[Condition] = [("{}", self._steady)]
+        found: list[Condition] = [("{}", self.is_steady)]
         for place, slot in (self._read | self._written).items():
             ours = "{}" if place in self._written else "{}.equals"
             found.append((f"{{}}.{place.field} is {ours}", place.tensor, slot))

@@ -47,6 +47,7 @@ IDLE |= {"__init_subclass__", "__class_getitem__", "__replace__", "__annotate_fu
 CONSTRUCTORS = {"__init__", "__new__", "__post_init__"}
 
 
+@functools.lru_cache(maxsize=1024)
 def is_pure_module(name: str | None) -> bool:
     parts = (name or "").lstrip("_").split(".")
     return parts[0] == "tinygrad_xg" or (parts[0] in _PURE and parts[1:2] != ["random"])

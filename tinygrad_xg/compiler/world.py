@@ -80,16 +80,20 @@ class World:
         self._waiting = deque((value, path, Site()) for path, value in roots.items())
         #: Objects, classes and modules, each with the names that have been followed in it.
         self._holders: list[tuple[Any, str, Site, set[str]]] = []
+        opened, progress = 0, None
         while self._waiting:
             while self._waiting:
                 self._visit(*self._waiting.popleft())
-            for holder, path, site, done in self._holders:
+            if progress != self._names.progress:  # The old holders may have more to give.
+                opened, progress = 0, self._names.progress
+            for holder, path, site, done in self._holders[opened:]:
                 owner = path.removeprefix("type(").removesuffix(")")
                 for name, x in self._names.of(holder, done):
                     cause = self._names.by_user.get(name) or self._names.reflection or site
                     self._waiting.append((x, f"{owner}.{name}", cause))
                     done.add(name)
                 done.add("")
+            opened = len(self._holders)
 
     def _refuse(self, thing: Any, path: str, site: Site) -> NoReturn:
         advice = "Do that outside the compiled code, and pass the result in as a tensor."
