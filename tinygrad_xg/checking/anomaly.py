@@ -11,6 +11,7 @@ from ..core import Tensor, mode, using
 from ..core.backward import Step
 from ..core.graph import Location, Node
 from ..ops import Array
+from ..ops.indexing import Patch
 
 _GUARD = (
     "A where() around it does not help, since both branches run and 0 * inf is NaN. "
@@ -106,6 +107,8 @@ def forward_anomaly(node: Node) -> AnomalyError | None:
 
 def backward_anomaly(step: Step) -> AnomalyError | None:
     """What there is to say against the gradient that a rule returned."""
+    if type(step.raw) is Patch and _is_finite(_plain(step.raw.values)):
+        return None  # Spreading each slice over a whole array would take quadratic time.
     node, upstream, gradient = step.node, _plain(step.upstream), _plain(step.contribution)
     if _is_finite(gradient):
         return None

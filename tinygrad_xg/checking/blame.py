@@ -146,7 +146,7 @@ class Blame:
         except (ValueError, ArithmeticError):
             return
         upstreams = {step.node: step.upstream for step in run.steps}
-        claims = {(step.node, step.position): step.contribution for step in run.steps}
+        steps = {(step.node, step.position): step for step in run.steps}
         for node, ahead, behind in zip(run.nodes, *graphs, strict=False):
             if node not in upstreams or not node.op is ahead.op is behind.op:
                 continue
@@ -157,7 +157,8 @@ class Blame:
                     edge = Edge(node, j)
                     changes = (edge.forward(edge.with_input(y)) - edge.out for y in (a, b))
                     up, down = (np.nansum(upstreams[node] * change) for change in changes)
-                    claimed = np.nansum(claims.get((node, j), 0) * np.subtract(a, b, dtype=float))
+                    slope = steps[node, j].contribution if (node, j) in steps else 0
+                    claimed = np.nansum(slope * np.subtract(a, b, dtype=float))
                     yield _Leak(abs(up - down - claimed), abs(up + down), edge)
 
 

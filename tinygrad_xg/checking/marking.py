@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ..core import Tensor, using
 from ..core.backward import Step, propagate
 from ..core.graph import Location, Node, history
 from ..ops import Array
+from ..ops.indexing import Patch
 from . import hints
 from .edges import Edge
 from .hints import Evidence
@@ -27,7 +29,8 @@ class Backward:
     def __init__(self, loss: Tensor, upstream: Array, given: Mapping[Any, Array] = {}) -> None:
         self.nodes = history([loss.source])
         sources = {loss.source, *[x for node in self.nodes for x in node.sources]} - {None}
-        self.steps: list[Step] = []
+        #: For each source, the steps that send it a term. The last to be complete comes last.
+        self.uses: dict[Any, list[Step]] = {}
         arrived, hooks = {}, {source: source.hooks for source in given}
 
         def swap(source: Any) -> Any:
@@ -51,15 +54,18 @@ class Backward:
         """A hook may apply ops."""
 
     def backward(self, step: Step) -> None:
-        self.steps.append(step)
+        source = step.node.sources[step.position]
+        self.uses[source] = self.uses.pop(source, [])
+        self.uses[source].append(step)
 
-    def uses(self, source: Any) -> list[Step]:
-        """The steps that send a term to this source."""
-        return [step for step in self.steps if step.node.sources[step.position] is source]
+    @cached_property
+    def sizes(self) -> dict[int, str]:
+        """The numbers that a mean in this graph might divide by."""
+        return hints.lengths([node.out for node in self.nodes])
 
     def about_uses(self, source: Any, evidence: Evidence) -> Iterator[str]:
         """Mistakes in adding up a tensor's uses, or in the rule of one of them."""
-        uses = self.uses(source)
+        uses = self.uses.get(source, [])
         terms = [evidence.at_entries(step.contribution) for step in uses]
         for step, term in zip(uses, terms, strict=True):
             use = f"{step.node.op.name} at {step.node.location}"
@@ -133,7 +139,11 @@ class Marks(Printable):
         return None if self.first_wrong is None else self[self.first_wrong].hint
 
     def __getitem__(self, name: str) -> Mark:
-        return {mark.name: mark for mark in self.rows}[name]
+        return self._by_name[name]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Mark]:
+        return {mark.name: mark for mark in self.rows}
 
     def __iter__(self) -> Iterator[Mark]:
         return iter(self.rows)
@@ -146,9 +156,10 @@ class Marks(Printable):
         parts: list[Block | Table] = [
             Block("title", f"Gradients right: {right} of {len(self.rows)}.")
         ]
+        first_wrong = self.first_wrong
         for mark in self.rows:
             if mark.verdict == "wrong":
-                first = mark.name == self.first_wrong
+                first = mark.name == first_wrong
                 opening = "Going backward, the first wrong one is" if first else "Also wrong is"
                 parts.append(Block("title", f"{opening} {mark.name}."))
                 if mark.location:
@@ -203,8 +214,7 @@ def compare_grads(loss: Tensor, gradients: Mapping[Any, Any], *, rtol: float = 1
         # A second pass starts each step from the student's own values, as a teacher would.
         given = {x: g for _, x, g in answers if g.shape == true.gradients[x].shape}
         own = Backward(loss, ones, given)
-        # A gradient is complete when its last term arrives.
-        done = {step.node.sources[step.position]: i for i, step in enumerate(true.steps)}
+        done = {source: i for i, source in enumerate(true.uses)}
         answers.sort(key=lambda answer: done.get(answer[1], -1))
         return Marks([_mark(*answer, true, own, rtol) for answer in answers])
 
@@ -214,15 +224,16 @@ def _answers(true: Backward, gradients: Mapping[Any, Any]) -> list[tuple[str, An
     models = {id(node.modules[0]): node.modules[0] for node in true.nodes if node.modules}
     pairs = [pair for model in models.values() for pair in model.named_parameters()]
     known: dict[str, set[Any]] = {}
+    names: dict[Any, str] = {}
     for name, source in [*pairs, *[(source.name, source) for source in true.gradients]]:
         if name is not None and source in true.gradients:
             known.setdefault(name, set()).add(source)
+            names.setdefault(source, name)
 
     answers = []
     for i, (key, value) in enumerate(gradients.items()):
         if isinstance(key, Tensor):
-            names = [name for name, sources in known.items() if key.source in sources]
-            name, source = key.name or [*names, f"tensor {i}"][0], key.source
+            name, source = key.name or names.get(key.source, f"tensor {i}"), key.source
             if source not in true.gradients:
                 raise ValueError(f"no gradient of the loss reaches {name}")
         elif key not in known:
@@ -250,7 +261,8 @@ def _mark(
     def evidence(backward: Backward) -> Evidence:
         truth = backward.gradients[source]
         # Where terms cancel, what is left is rounding, in proportion to the terms.
-        arrays = [x for step in backward.uses(source) for x in (truth, step.raw)]
+        terms = [step.raw for step in backward.uses.get(source, [])]
+        arrays = [x.values if type(x) is Patch else x for x in terms] + [truth] * bool(terms)
         size = max([np.abs(x).max(initial=0) for x in arrays], default=0)
         doubt = 16 * np.finfo(truth.dtype).eps * size
         return Evidence(claimed, truth.shape, np.arange(truth.size), truth.ravel(), doubt, rtol)
@@ -268,12 +280,11 @@ def _mark(
         verdict = "right" if right.all() else "carried" if carried else "wrong"
         index = tuple(map(int, np.unravel_index(worst, claimed.shape)))
         mark = Mark(name, verdict, index, float(flat[worst]), float(exact.truth[worst]))
-    if uses := true.uses(source):
+    if uses := true.uses.get(source):
         mark.op, mark.location = uses[0].node.op.name, uses[0].node.location
     if mark.verdict == "wrong":
-        sizes = hints.lengths([node.out for node in true.nodes])
         found = [
-            hints.first_hint(e, sizes, backward.about_uses(source, e))
+            hints.first_hint(e, true.sizes, backward.about_uses(source, e))
             for e, backward in ((followed, own), (exact, true))
         ]
         mark.hint = found[0] or found[1] or None

@@ -1,8 +1,7 @@
 """Watching the one real backward pass, and keeping what it did."""
 
-import collections
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ import numpy as np
 from ..core import Tensor, backward, grad, using, wrap
 from ..core.graph import Node
 from ..ops import Array, Op
+from ..ops.indexing import Patch, add_patches
 from .names import give_names
 from .values import Value, read_only, values_behind
 
@@ -39,15 +39,49 @@ class Step:
     input: Value
     position: int  # of the input, among the op's
     upstream: Array
-    raw: Array
-    contribution: Array
-    earlier: Array
-    total: Array
     #: This is contribution number `use` of the `uses` that the input gets.
     use: int
-    uses: int = 0
+    #: All the steps to the same input, in their order.
+    siblings: list["Step"]
+    #: What the rule returned. A patch is spread out only when it is read, or the steps of `x[t]` in
+    #: a loop would each hold a whole array of zeros.
+    _returned: Array | Patch
+    #: The sum of the contributions up to this one that are no patches, and whether any is one.
+    _sum: Array = None
+    _patched: bool = False
     #: How the lesson that holds this step tells it.
     tell: "Callable[[Step], Slide]" = None  # type: ignore[assignment]
+
+    @property
+    def uses(self) -> int:
+        """How many contributions the input gets."""
+        return len(self.siblings)
+
+    @property
+    def raw(self) -> Array:
+        """What the rule gave, as an array."""
+        return self.contribution if type(self._returned) is Patch else read_only(self._returned)
+
+    @property
+    @np.errstate(all="ignore")  # The real pass has already warned.
+    def contribution(self) -> Array:
+        """`raw`, summed over the axes along which the input was broadcast."""
+        return read_only(backward.fit_to_input(self.output.node, self.position, self._returned))
+
+    @property
+    def earlier(self) -> Array:
+        """The input's gradient before this step, or None."""
+        return self.siblings[self.use - 2].total if self.use > 1 else None
+
+    @property
+    @np.errstate(all="ignore")
+    def total(self) -> Array:
+        """The input's gradient after this step, added up in the engine's order."""
+        if not self._patched:
+            return self._sum
+        patches = [s._returned for s in self.siblings[: self.use] if type(s._returned) is Patch]
+        spread = add_patches(patches, self.input.array.shape)
+        return read_only(spread if self._sum is None else self._sum + spread)
 
     @property
     def op(self) -> Op:
@@ -57,8 +91,9 @@ class Step:
     @property
     def summed_axes(self) -> tuple[int, ...]:
         """The axes of `raw` along which the input had been broadcast."""
-        shape = (1,) * (self.raw.ndim - self.contribution.ndim) + self.contribution.shape
-        return tuple(i for i, n in enumerate(self.raw.shape) if n != shape[i])
+        own = self.input.array.shape
+        raw = own if type(self._returned) is Patch else np.shape(self._returned)
+        return tuple(i for i, n in enumerate((1,) * (len(raw) - len(own)) + own) if n != raw[i])
 
     @property
     def formula(self) -> str:
@@ -85,7 +120,7 @@ class Step:
         shape, size = self.upstream.shape, self.upstream.size
         if self.entrywise:
             return self._rule(np.ones(shape))
-        if not 0 < size <= JACOBIAN_SIDE or self.contribution.size > JACOBIAN_SIDE:
+        if not 0 < size <= JACOBIAN_SIDE or self.input.array.size > JACOBIAN_SIDE:
             return None
         rows = [self._rule(row.reshape(shape)) for row in np.eye(size)]
         node = self.output.node
@@ -96,12 +131,12 @@ class Step:
         """Whether this step completed the input's gradient, and a hook then changed that."""
         return self.use == self.uses and not np.array_equal(self.total, self.input.grad, True)
 
-    @np.errstate(all="ignore")  # The real pass has already warned.
+    @np.errstate(all="ignore")
     def _rule(self, upstream: Array) -> Array:
         node = self.output.node
         upstream = upstream.astype(self.upstream.dtype)
         raw = backward.apply_rule(node, self.position, upstream, node.out, node.inputs)
-        if isinstance(raw, tuple):  # a patch
+        if type(raw) is Patch:
             raw = backward.fit_to_input(node, self.position, raw)
         return np.asarray(raw)
 
@@ -155,23 +190,26 @@ def record(
         value.grad = None if found is None else read_only(found.array)
     give_names(values, variables)
 
-    steps = []
-    latest: dict[Value, Step] = {}
-    for node, position, *arrays in seen:
-        output = tracked[id(node)]
-        input = output.inputs[position]
-        upstream, raw, part = map(read_only, arrays)
-        before = latest.get(input)
-        earlier, use = (before.total, before.use + 1) if before else (None, 1)
-        total = read_only(earlier + part) if before else part
-        latest[input] = Step(output, input, position, upstream, raw, part, earlier, total, use)
-        steps.append(latest[input])
-    uses = collections.Counter(step.input for step in steps)
-    for step in steps:
-        step.uses = uses[step.input]
-
     for value in values:
         value.array = read_only(value.array)
         if value.node:  # A later loss.backward() frees the nodes, so the lesson has its own.
             value.source = copy.copy(value.node)
-    return values, steps
+    return values, list(_steps(seen, tracked))
+
+
+def _steps(seen: _Recorder, tracked: dict[int, Value]) -> Iterator[Step]:
+    uses: dict[Value, list[Step]] = {}
+    for use in seen:
+        output = tracked[id(use.node)]
+        input, upstream = output.inputs[use.position], read_only(use.upstream)
+        siblings = uses.setdefault(input, [])
+        step = Step(output, input, use.position, upstream, len(siblings) + 1, siblings, use.raw)
+        if siblings:
+            step._sum, step._patched = siblings[-1]._sum, siblings[-1]._patched
+        if type(use.raw) is Patch:
+            step._patched = True
+        else:
+            part = step.contribution
+            step._sum = part if step._sum is None else read_only(step._sum + part)
+        siblings.append(step)
+        yield step

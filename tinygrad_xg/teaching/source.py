@@ -2,6 +2,7 @@
 
 import ast
 import collections
+import functools
 import inspect
 import itertools
 import math
@@ -14,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from ..core.backward import fit_to_input
-from ..ops import Array, Op
+from ..ops import Array, Op, indexing
 from .record import Step
-from .symbols import SIGN, Symbol, apply, run, variable
+from .symbols import SIGN, Symbol, apply, patched, run, variable
 from .values import Value
 from .words import Words
 
@@ -58,6 +59,7 @@ class Writer:
     def __init__(self, say: Words) -> None:
         self.say = say
         self.helpers: dict[str, str] = {}
+        self._operands = functools.cache(_operands)  # A stack of n parts has n steps.
 
     def _assign(self, target: str, result: Any) -> str:
         """`target = result`, after a temporary for each part that is needed twice."""
@@ -135,23 +137,26 @@ class Writer:
     def forward(self, value: Value) -> str:
         """The statements that compute a value."""
         node = value.node
-        return self._assign(value.variable, apply(node.op, _operands(value), node.settings))
+        return self._assign(value.variable, apply(node.op, self._operands(value), node.settings))
 
     @np.errstate(all="ignore")
     def backward(self, step: Step) -> str:
         """The statements for one step."""
         out, target, rules = step.output, step.input.grad_variable, step.op.rules
         args = [variable(out.grad_variable, out.grad), variable(out.variable, out.array)]
-        args += _operands(out)
+        args += self._operands(out)
         if callable(rules):
             raw = run(rules, [step.position, *args], out.node.settings)
         else:
             raw = run(rules[step.position], args, out.node.settings)
-        part = fit_to_input(out.node, step.position, raw)
-        notes = [self.say("source broadcast")] if step.summed_axes else []
-        if step.use > 1:  # Not +=, which would write into an array that another name may share.
-            part = variable(target, step.earlier) + part
-            notes.append(self.say("source again"))
+        if _continues_slices(step):
+            part = patched(step.input.array, raw)
+        else:
+            part = fit_to_input(out.node, step.position, raw)
+            if step.use > 1:  # Not +=, which would write into an array that another name may share.
+                part = variable(target, step.input.grad) + part
+        notes = [self.say("source broadcast")] * bool(step.summed_axes)
+        notes += [self.say("source again")] * (step.use > 1)
         code = self._assign(target, part) + (f"  # {'; '.join(notes)}" if notes else "")
         if step.hooked:
             code += f"\n{target} = {literal(step.input.grad)}  # {self.say('hook')}"
@@ -161,6 +166,12 @@ class Writer:
         """The statement that starts the backward pass."""
         start = f"np.ones_like({loss.variable})" if (loss.grad == 1).all() else literal(loss.grad)
         return f"{loss.grad_variable} = {start}"
+
+
+def _continues_slices(step: Step) -> bool:
+    """Whether this slice's gradient follows another's, which has left an array of its own."""
+    both = step.use > 1 and step.op is step.siblings[step.use - 2].op is indexing.index
+    return both and step.input.array.ndim > 0
 
 
 def _home(function: Any) -> str:

@@ -76,8 +76,8 @@ def variable(name: str, value: Array) -> Symbol:
 
 
 def values_of(nested: Any) -> Any:
-    """The same arguments, with copies of the real arrays in place of symbols."""
-    return map_nested(Symbol, lambda x: x.value.copy("K"), nested)
+    """The same arguments, with the real arrays in place of symbols."""
+    return map_nested(Symbol, lambda x: x.value, nested)
 
 
 def _numpy_name(function: Any) -> str:
@@ -98,7 +98,9 @@ def call(name: str, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) 
     """A symbol for `name(*args, **kwargs)`, or a tuple of them if that gives several arrays."""
     if "out" in kwargs or name.endswith((".at", "copyto", ".put", "putmask", "fill_diagonal")):
         raise TypeError("a symbol cannot be written into")
-    result = function(*values_of(args), **values_of(kwargs))
+    # A user's function may write into its arguments.
+    copies, keywords = map_nested(Symbol, lambda x: x.value.copy("K"), (args, kwargs))
+    result = function(*copies, **keywords)
 
     def write(show: Any) -> str:
         return f"{name}({_arguments(show, args, kwargs)})"
@@ -137,14 +139,21 @@ def index_text(key: indexing.Key, arrays: Sequence[str]) -> str:
 
 def _scatter(show: Any, inputs: Sequence[Array], keys: Any, shape: Any, dtype: Any) -> str:
     lines = [f"$ = np.zeros({show(shape)}{'' if dtype == np.float64 else f', {show(dtype)}'})"]
-    for _, (values, key, arrays) in indexing.patches_in(inputs, keys):
-        where = index_text(key, [show(x) for x in arrays])
-        if arrays:
-            where = where if len(key) == 1 else f"np.s_[{where}]"
-            lines.append(f"np.add.at($, {where}, {show(values)})")
-        else:
-            lines.append(f"$[{where}] += {show(values)}")
+    lines += [_add_patch(show, patch) for _, patch in indexing.patches_in(inputs, keys)]
     return "\n".join(lines)
+
+
+def _add_patch(show: Any, patch: indexing.Patch) -> str:
+    where = index_text(patch.key, [show(x) for x in patch.arrays])
+    if not patch.arrays:
+        return f"$[{where}] += {show(patch.values)}"
+    where = where if len(patch.key) == 1 else f"np.s_[{where}]"
+    return f"np.add.at($, {where}, {show(patch.values)})"
+
+
+def patched(array: Array, patch: indexing.Patch) -> Symbol:
+    """The statement that adds a patch into an array like this one."""
+    return Symbol(array, lambda show: _add_patch(show, patch), patch, None)
 
 
 def apply(op: Op, inputs: Sequence[Array], settings: dict[str, Any]) -> Array:

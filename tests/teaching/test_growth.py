@@ -1,0 +1,35 @@
+"""The work of a lesson grows as its graph does."""
+
+import numpy as np
+
+import tinygrad_xg as xg
+from tests.teaching.examples import run
+from tinygrad_xg.teaching import source
+
+
+def counted(monkeypatch, module, name):
+    calls, function = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *args: calls.append(args) or function(*args))
+    return calls
+
+
+def test_the_operands_of_a_wide_op_are_named_once(monkeypatch):
+    parts = [xg.tensor(1.0, requires_grad=True) for _ in range(100)]
+    lesson = xg.explain(xg.stack(parts).sum())
+    named = counted(monkeypatch, source, "variable")
+    lesson.source()
+    assert len(named) < 5 * len(parts)
+
+
+def test_the_program_adds_slices_into_one_array():
+    x = xg.tensor(np.arange(6.0).reshape(3, 2), requires_grad=True)
+    loss = x[2].sum() + (x * x).sum() + x[0].exp().sum() + x[[1, 1]].sum() + x[0, 1]
+    lesson = xg.explain(loss)
+    loss.backward()
+    assert "np.add.at(dx, " in lesson.source() and "dx[0] += " in lesson.source()
+    assert np.array_equal(run(lesson)[1]["x"], x.grad.numpy())
+    total = 0
+    for step in [step for step in lesson.steps if step.input.name == "x"]:
+        assert step.earlier is None if step.use == 1 else np.array_equal(step.earlier, total)
+        total = total + step.contribution
+        assert np.array_equal(step.total, total) and not step.hooked
