@@ -1,9 +1,9 @@
-"""The engine. Read tensor.py, graph.py and backward.py, in that order."""
+"""The engine. Read tensor.py, graph.py and backward.py, in that order. The rest can wait."""
 
 import numpy as np
 
-from . import tensor as tensor  # First, since it and backward.py need one another.
-from .backward import grad
+from . import tensor as tensor  # First, since it and gradients.py need one another.
+from .gradients import grad
 from .mode import enable_grad, mode, no_grad, using
 from .random import Generator, current_generator, manual_seed
 from .tensor import Tensor, wrap

@@ -11,7 +11,7 @@ from ..ops.indexing import Patch, add_patches
 from ..ops.operands import as_array, is_number
 from ..ops.reductions import sum_to
 from .graph import Node, history
-from .mode import mode, using
+from .mode import mode
 from .tensor import BUILT_IN, Tensor, copies, wrap
 
 
@@ -91,9 +91,9 @@ def _total(
     elif type(total) is not np.ndarray and isinstance(total, np.generic):
         total = np.asarray(total)
     for hook in source.hooks:
-        shown = _own(total)
+        shown = own_tensor(total)
         answer = hook(shown)
-        total = _like(shown if answer is None else answer, total, as_tensor, "a hook's")
+        total = checked_gradient(shown if answer is None else answer, total, as_tensor, "a hook's")
     return total
 
 
@@ -171,97 +171,15 @@ def _as_tensor(gradient: Array) -> Tensor:
     return gradient if isinstance(gradient, Tensor) else wrap(gradient)
 
 
-def _own(gradient: Array) -> Tensor:
+def own_tensor(gradient: Array) -> Tensor:
     """A tensor for the user alone. One gradient may have gone to several sources."""
     return gradient.clone() if isinstance(gradient, Tensor) else wrap(gradient)
 
 
-def _like(gradient: Any, x: Array, as_tensor: bool, whose: str) -> Array:
+def checked_gradient(gradient: Any, x: Array, as_tensor: bool, whose: str) -> Array:
     """A gradient that the user supplied, checked against the array that it belongs to."""
     if not (as_tensor and isinstance(gradient, Tensor)):
         gradient = as_array(gradient, x.dtype)
     if gradient.shape != x.shape:
         raise ValueError(f"{whose} gradient has shape {gradient.shape}, but needs {x.shape}")
     return _as_tensor(gradient).astype(x.dtype) if as_tensor else gradient
-
-
-def _seed(output: Tensor, gradient: Any, create_graph: bool) -> tuple[Any, Array]:
-    if not isinstance(output, Tensor) or output.source is None:
-        raise RuntimeError(
-            "this value does not depend on any tensor with requires_grad=True. Set that on the "
-            "inputs, and check for no_grad, detach(), numpy() or item() on the way."
-        )
-    out = output.array
-    if gradient is not None:
-        return output.source, _like(gradient, out, create_graph, "the upstream")
-    if out.size != 1:
-        raise ValueError(
-            f"a backward pass starts from one number, but this tensor has shape {out.shape}. "
-            "Take its .sum() or .mean(), or pass the upstream gradient."
-        )
-    return output.source, np.array(1, out.dtype, ndmin=out.ndim)
-
-
-def backward(output: Tensor, gradient: Any, retain_graph: bool | None, create_graph: bool) -> None:
-    """The work of `Tensor.backward`."""
-    recording, mode.recording = mode.recording, create_graph
-    try:
-        seed = _seed(output, gradient, create_graph)
-        retain = create_graph if retain_graph is None else retain_graph
-        for source, total in propagate([seed], None, retain, create_graph).items():
-            tensor = source.retained() if type(source) is Node else source
-            if tensor is not None and tensor._requires_grad:
-                total, earlier = _own(total) if create_graph else wrap(total), tensor.grad
-                tensor.grad = total if earlier is None else earlier + total
-    finally:
-        mode.recording = recording
-
-
-def grad(
-    outputs: Tensor | Sequence[Tensor],
-    inputs: Any,
-    grad_outputs: Any = None,
-    retain_graph: bool | None = None,
-    create_graph: bool = False,
-    allow_unused: bool = False,
-) -> tuple[Any, ...]:
-    """The gradient of the outputs for each input, leaving every `.grad` as it was.
-
-    With `create_graph` the gradients can be differentiated in turn. With `allow_unused` an input
-    that the outputs do not depend on gets None.
-
-    >>> x = xg.tensor(2.0, requires_grad=True)
-    >>> (slope,) = xg.grad(x**3, [x], create_graph=True)
-    >>> slope.item(), xg.grad(slope, [x])[0].item()
-    (12.0, 12.0)
-    """
-    if not isinstance(outputs, list | tuple):
-        outputs = [outputs]  # type: ignore[list-item]
-    if grad_outputs is None or not isinstance(grad_outputs, list | tuple):
-        grad_outputs = [grad_outputs] * len(outputs)
-    if len(grad_outputs) != len(outputs):
-        raise ValueError("grad_outputs needs one array for each output")
-    inputs = [inputs] if isinstance(inputs, Tensor) else list(inputs)
-    sources = [getattr(x, "source", None) for x in inputs]
-    if any(source is None for source in sources):
-        raise RuntimeError("each input must be a tensor with requires_grad=True")
-
-    with using(recording=create_graph):
-        seeds = [_seed(y, g, create_graph) for y, g in zip(outputs, grad_outputs, strict=True)]
-        retain = create_graph if retain_graph is None else retain_graph
-        if not allow_unused:  # Checked first, while the graph is still there for another try.
-            starts = [source for source, _ in seeds]
-            reached = {*starts, *(source for node in history(starts) for source in node.sources)}
-            if unused := [i for i, source in enumerate(sources) if source not in reached]:
-                raise RuntimeError(
-                    f"the outputs do not depend on input {unused[0]}. "
-                    "Pass allow_unused=True to get None."
-                )
-        found = propagate(seeds, set(sources), retain, create_graph)
-        if not allow_unused:  # The only way there was through a rule that is None.
-            found = {
-                s: np.zeros(x.shape, x.dtype)
-                for s, x in zip(sources, inputs, strict=True)
-                if s not in found
-            } | found
-        return tuple(_own(found[source]) if source in found else None for source in sources)

@@ -1,4 +1,4 @@
-"""Leaving the graph: a tensor's values as NumPy arrays and Python numbers."""
+"""Leaving the graph: a tensor's values as NumPy arrays, Python numbers and text."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from ..ops import StandIn
 from ..ops.nested import map_nested
+from .graph import Node
 from .mode import mode
 from .writes import refuse_numpy_write
 
@@ -15,6 +16,8 @@ class Convertible(StandIn):
 
     __slots__ = ()
     array: Any
+    name: Any
+    node: Any
     requires_grad: Any
 
     def numpy(self) -> np.ndarray[Any, Any]:
@@ -78,3 +81,17 @@ class Convertible(StandIn):
 
     def __format__(self, spec: str) -> str:
         return format(self.item(), spec) if spec else repr(self)
+
+    def __repr__(self) -> str:
+        array = self.array
+        plain = isinstance(array, np.ndarray)
+        parts = [np.array2string(array, separator=", ", prefix="tensor(") if plain else repr(array)]
+        if self.dtype not in (np.float64, np.int64, np.bool_):
+            parts.append(f"dtype={self.dtype}")
+        if self.requires_grad:
+            parts.append(
+                f"op={self.node.op.name}" if type(self.node) is Node else "requires_grad=True"
+            )
+        if self.name is not None:
+            parts.append(f"name={self.name!r}")
+        return f"tensor({', '.join(parts)})"

@@ -95,3 +95,8 @@ def history(sources: Iterable[Any]) -> list[Node]:
             found.add(source)
             waiting += source.sources
     return sorted(found, key=_serial_of)
+
+
+def reachable(sources: list[Any]) -> set[Any]:
+    """All the nodes and leaves to which a gradient could flow from these sources."""
+    return {*sources, *(source for node in history(sources) for source in node.sources)}

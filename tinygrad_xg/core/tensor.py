@@ -1,6 +1,5 @@
 """Tensor: an array that remembers how it was computed."""
 
-import functools
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, Self
@@ -13,6 +12,7 @@ from ..ops.proxy import VIEWS, Proxy
 from . import writes
 from .conversions import Convertible
 from .graph import Node
+from .hooks import Watchable
 from .mode import mode
 
 BUILT_IN = frozenset(OPS.values())
@@ -35,7 +35,7 @@ class Lent:
         raise NotImplementedError
 
 
-class Tensor(writes.Writable, Convertible):
+class Tensor(writes.Writable, Convertible, Watchable):
     """An array with NumPy's operators and methods, that can record them for a backward pass.
 
     A tensor's array is a value: it is copied on the way in, and nothing writes into it. A change
@@ -172,24 +172,26 @@ class Tensor(writes.Writable, Convertible):
 
     def _apply(self, op: Op, inputs: tuple[Array, ...], settings: dict[str, Any]) -> "Tensor":
         """Run an op on the arrays, and record it if a gradient will have to pass through."""
+        arrays: list[Array] = []
         sources: list[Any] = []
-        arrays, names, tracked, tracer = [], None, False, mode.tracer
+        names, tracked, plain = None, False, mode.tracer is None
         for x in inputs:
             source = None
             if not isinstance(x, Tensor):
-                arrays.append(x if type(x) is float else operand(x))
-            else:
-                plain = tracer is None and type(x) is not Data and type(x._array) is np.ndarray
-                arrays.append(x._array if plain else x.array)
+                array = x if type(x) is float else operand(x)
+            else:  # This is `x.array` and `x.source`, written out since it runs so often.
+                array = x._array
+                if not plain or type(array) is not np.ndarray or type(x) is Data:
+                    array = x.array
                 if x._requires_grad:
                     source, tracked = x if x.node is None else x.node, True
                 elif x._name is not None:
                     names = {**(names or {}), len(sources): x._name}
+            arrays.append(array)
             sources.append(source)
         if op.mixes:
             match_floats(arrays)
-        given = arrays if op in BUILT_IN else copies(arrays)
-        out = op(*given, **settings)
+        out = op(*(arrays if op in BUILT_IN else copies(arrays)), **settings)
         if type(out) is not np.ndarray and not isinstance(out, Proxy):
             out = result(op, out)
 
@@ -217,7 +219,7 @@ class Tensor(writes.Writable, Convertible):
         >>> x.grad
         tensor(6.)
         """
-        _passes.backward(self, gradient, retain_graph, create_graph)
+        gradients.backward(self, gradient, retain_graph, create_graph)
 
     def detach(self) -> "Tensor":
         """The same values, cut off from the graph.
@@ -237,36 +239,6 @@ class Tensor(writes.Writable, Convertible):
         """
         self.requires_grad = requires_grad
         return self
-
-    def retain_grad(self) -> None:
-        """Have `backward` fill this tensor's `.grad`, although it is not a leaf.
-
-        >>> h = 2 * xg.tensor(1.0, requires_grad=True)
-        >>> h.retain_grad()
-        >>> (h * h).backward()
-        >>> h.grad
-        tensor(4.)
-        """
-        if self.node is not None:
-            self.node.retained = weakref.ref(self)
-        elif not self._requires_grad:
-            raise RuntimeError("this tensor gets no gradient: create it with requires_grad=True")
-
-    def register_hook(self, hook: Callable[["Tensor"], Any]) -> "Handle":
-        """Call `hook` with this tensor's gradient. What it returns, if anything, replaces that.
-
-        >>> x = xg.tensor(1.0, requires_grad=True)
-        >>> handle = x.register_hook(lambda grad: grad.clip(-1, 1))
-        >>> (5 * x).backward()
-        >>> x.grad
-        tensor(1.)
-        >>> handle.remove()
-        """
-        if self.source is None:
-            raise RuntimeError("this tensor gets no gradient: create it with requires_grad=True")
-        own = functools.partial(hook)  # Each registration is an object of its own, for remove().
-        self.source.hooks += (own,)
-        return Handle(self.source, own)
 
     @property
     def data(self) -> "Tensor":
@@ -292,20 +264,6 @@ class Tensor(writes.Writable, Convertible):
 
     def _wrap(self, array: Array) -> "Tensor":
         return wrap(array)
-
-    def __repr__(self) -> str:
-        array = self.array
-        plain = isinstance(array, np.ndarray)
-        parts = [np.array2string(array, separator=", ", prefix="tensor(") if plain else repr(array)]
-        if self.dtype not in (np.float64, np.int64, np.bool_):
-            parts.append(f"dtype={self.dtype}")
-        if self._requires_grad:
-            parts.append(
-                f"op={self.node.op.name}" if type(self.node) is Node else "requires_grad=True"
-            )
-        if self.name is not None:
-            parts.append(f"name={self.name!r}")
-        return f"tensor({', '.join(parts)})"
 
     def __getstate__(self) -> tuple[Any, ...]:
         """A pickled or copied tensor is a leaf, without hooks."""
@@ -353,14 +311,4 @@ class Data(Tensor):
         return wrap, (self.array,)
 
 
-class Handle:
-    """What `register_hook` returns. `remove()` takes the hook off again."""
-
-    def __init__(self, source: Any, hook: Callable[..., Any]) -> None:
-        self.source, self.hook = source, hook
-
-    def remove(self) -> None:
-        self.source.hooks = tuple(hook for hook in self.source.hooks if hook is not self.hook)
-
-
-from . import backward as _passes  # noqa: E402  (That module builds on this one.)
+from . import gradients  # noqa: E402  (That module builds on this one.)

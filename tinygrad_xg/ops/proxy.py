@@ -25,6 +25,10 @@ class Proxy(StandIn):
         """The type of Python number that an entry would be."""
         return {"f": float, "b": bool}.get(self.dtype.kind, int)
 
+    def copy(self) -> Self:
+        """The same values, which are not `shared`."""
+        raise NotImplementedError
+
     def _become(self, new: Self) -> Self:
         """Take on the values of `new`, unless this is `shared`."""
         raise NotImplementedError

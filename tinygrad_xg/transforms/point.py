@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core import Tensor, grad, mode, wrap
-from ..core.graph import history
+from ..core.graph import reachable
 from ..nn import Module
 
 _inside_transform = ContextVar("inside_transform", default=False)
@@ -69,9 +69,7 @@ class Point:
                     f"the function must return tensors, not a {type(y).__name__}. "
                     "Check for item() or numpy() on the way."
                 )
-        sources = [y.source for y in outputs]
-        reached = {*sources, *(source for node in history(sources) for source in node.sources)}
-        if reached.isdisjoint(x.source for x in self.variables):
+        if reachable([y.source for y in outputs]).isdisjoint(x.source for x in self.variables):
             raise RuntimeError(
                 "no gradient flows from the function's result to its arguments. Check for no_grad, "
                 "detach(), numpy() or item() on the way. For a model's parameters, pass the model."
