@@ -88,3 +88,8 @@ def test_chinese_labels_find_their_font(ax):
     plots.learning_curves(history, ax, log=True, lang="zh")
     ax.figure.savefig(io.BytesIO())  # A missing glyph warns, and so fails.
     assert ax.get_xlabel() == "训练轮数"
+
+
+def test_every_plot_is_listed():
+    functions = [name for name, x in vars(plots).items() if callable(x) and name[0] != "_"]
+    assert sorted(functions) == plots.__all__

@@ -28,3 +28,20 @@ def test_signs_and_brackets(function, at, expected):
 
 def test_matrices_wrap_at_the_terminals_width():
     assert max(map(len, str(examples.mlp()).splitlines())) <= WIDTH
+
+
+def test_cross_entropy_is_told_as_a_textbook_tells_it():
+    z = xg.tensor([[1.0, 2.0, 3.0], [0.0, 1.0, 0.0]], requires_grad=True)
+    row = xg.tensor([[1.0, 2.0, 3.0]], requires_grad=True)
+    cross_entropy = xg.nn.functional.cross_entropy
+    one = str(xg.explain(cross_entropy(row, [1])))
+    assert "L = -∑ y ⊙ ln softmax(row)" in one and "∂L/∂L · (softmax(row) - y)" in one
+    assert "1/2 (softmax(z) - y)" in str(xg.explain(cross_entropy(z, [1, 0])))
+    assert "softmax(z) ⊙ ∑ y - y" in str(xg.explain(cross_entropy(z, [1, 0], [1.0, 2.0, 3.0])))
+
+
+def test_a_mean_shows_its_count_unless_that_is_one():
+    z = xg.tensor([1.0, 2.0, 3.0], requires_grad=True)
+    mse = xg.nn.functional.mse_loss
+    assert "2/3 (z - y)" in str(xg.explain(mse(z, [0.0, 0.0, 1.0])))
+    assert "/1" not in str(xg.explain(mse(z[0], 3.0) + z[:1].mean()))

@@ -11,11 +11,11 @@ from . import hints
 from .arguments import written_at
 from .comparison import Comparison
 from .hints import Evidence
-from .marking import Backward
 from .plain import PlainSubject
 from .report import Fault
 from .sandbox import named_by
 from .subjects import Run
+from .terms import Backward
 
 
 def plain_faults(subject: PlainSubject, run: Run, comparisons: list[Comparison]) -> list[Fault]:

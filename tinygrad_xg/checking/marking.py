@@ -8,89 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Tensor, using
-from ..core.backward import Step, propagate
-from ..core.graph import Location, Node, history
+from ..core import Tensor
+from ..core.graph import Location, history
 from ..ops import Array
 from ..ops.indexing import Patch
 from . import hints
-from .edges import Edge
 from .hints import Evidence
 from .report import located
 from .tables import Block, Printable, Table, number
-
-
-class Backward:
-    """A backward pass that keeps every gradient and every term, and changes nothing.
-
-    The sources in `given` send on those gradients in place of their own.
-    """
-
-    def __init__(self, loss: Tensor, upstream: Array, given: Mapping[Any, Array] = {}) -> None:
-        self.nodes = history([loss.source])
-        sources = {loss.source, *[x for node in self.nodes for x in node.sources]} - {None}
-        #: For each source, the steps that send it a term. The last to be complete comes last.
-        self.uses: dict[Any, list[Step]] = {}
-        arrived, hooks = {}, {source: source.hooks for source in given}
-
-        def swap(source: Any) -> Any:
-            def hook(gradient: Tensor) -> Array:
-                arrived[source] = gradient.array
-                return given[source]
-
-            return hook
-
-        try:
-            for source in given:
-                source.hooks += (swap(source),)
-            with using(observer=self, recording=False):
-                found = propagate([(loss.source, upstream)], sources, retain_graph=True)
-        finally:
-            for source in given:
-                source.hooks = hooks[source]
-        self.gradients = {source: np.asarray(g) for source, g in (found | arrived).items()}
-
-    def forward(self, node: Node) -> None:
-        """A hook may apply ops."""
-
-    def backward(self, step: Step) -> None:
-        source = step.node.sources[step.position]
-        self.uses[source] = self.uses.pop(source, [])
-        self.uses[source].append(step)
-
-    @cached_property
-    def sizes(self) -> dict[int, str]:
-        """The numbers that a mean in this graph might divide by."""
-        return hints.lengths([node.out for node in self.nodes])
-
-    def about_uses(self, source: Any, evidence: Evidence) -> Iterator[str]:
-        """Mistakes in adding up a tensor's uses, or in the rule of one of them."""
-        uses = self.uses.get(source, [])
-        terms = [evidence.at_entries(step.contribution) for step in uses]
-        for step, term in zip(uses, terms, strict=True):
-            use = f"{step.node.op.name} at {step.node.location}"
-            if len(uses) > 1 and evidence.explained_by(term):
-                yield (
-                    f"{hints.OVERWRITE}: this tensor is used {len(uses)} times, and the gradient "
-                    f"is that of one use, by {use}. Write += for =."
-                )
-        for step, term in zip(uses, terms, strict=True):
-            if len(uses) > 2 and evidence.explained_by(evidence.truth - term):
-                yield f"The term from {step.node.op.name} at {step.node.location} is missing."
-        if len(uses) == 1:
-            yield from _about_rule(uses[0], evidence)
-
-
-def _about_rule(step: Step, evidence: Evidence) -> Iterator[str]:
-    edge, upstream = Edge(step.node, step.position), np.asarray(step.upstream, np.float64)
-    yield from hints.about_terms(evidence, edge.site(upstream))
-    for name, gradient in edge.variants(upstream):
-        if evidence.explained_by(evidence.at_entries(gradient)):
-            yield f"{hints.TRANSPOSE}: this is the right rule with {name} transposed."
-    if edge.out.shape == evidence.shape:
-        gradient = edge.rule(upstream, edge.inputs[step.position], *edge.inputs)
-        if evidence.explained_by(evidence.at_entries(gradient)):
-            yield f"{hints.AT_INPUT}: {step.node.op.name}'s slope is a formula in its output."
+from .terms import Backward
 
 
 @dataclass

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import Array, arithmetic, products, reductions
+from ..ops import Array, arithmetic, losses, products, reductions
 from .digits import Grid, grid, number_tex
 from .formulas import words
 from .record import Step
@@ -75,9 +75,16 @@ class Equations:
         formula = (
             re.sub(rf"\s*[+,]\s*#[{min(count, 8) + 1}-9]", "", formula) if count < 9 else formula
         )
-        if node.op is reductions.mean:
+        if node.op is losses.cross_entropy:
+            _, shares, rows = node.inputs
+            if np.allclose(shares.sum(axis=-1), 1):  # as labels do, unless classes have weights
+                formula = formula.replace(r" \odot \sum #2", "")
+            if rows == 1:
+                formula = formula.replace(r"\frac{1}{#3} ", "")
+        if node.op in (reductions.mean, losses.mean_squared_error):
             n = reductions.count(node.inputs[0], node.settings.get("axis"))
             formula = formula.replace("{n}", f"{{{n}}}")
+            formula = re.sub(r"\\frac\{(\d)\}\{1\}", r"\1", formula).replace(r"1 \sum", r"\sum")
         if node.op is arithmetic.multiply and all(np.ndim(x) for x in node.inputs):
             formula = formula.replace(r"\cdot", r"\odot")
         if "key" in node.settings:

@@ -1,5 +1,6 @@
 """Finding the names that the user gave to tensors, and making up the rest."""
 
+import bisect
 import collections
 import dis
 import functools
@@ -19,10 +20,11 @@ from ..core import Tensor
 from ..core.graph import PACKAGE
 from ..networks.bp import BPNetwork
 from ..nn import Module, Parameter
-from ..ops import activations
+from ..ops import activations, losses
 from .values import Value
 
 _ACTIVATIONS = {activations.sigmoid, activations.tanh, activations.relu, activations.softplus}
+_LOSSES = {losses.cross_entropy, losses.binary_cross_entropy, losses.mean_squared_error}
 
 
 def user_variables() -> dict[str, Any]:
@@ -129,11 +131,15 @@ def _name_from_assignments(values: list[Value]) -> None:
         last.name = last.name or _assigned_to(*place)
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=64)
+def _instructions(code: CodeType) -> list[dis.Instruction]:
+    return [i for i in dis.get_instructions(code) if i.opname != "EXTENDED_ARG"]
+
+
 def _assigned_to(code: CodeType, offset: int) -> str:
     """The variable that takes the result of the instruction at this offset, if one does."""
-    instructions = [i for i in dis.get_instructions(code) if i.opname != "EXTENDED_ARG"]
-    at = max(n for n, instruction in enumerate(instructions) if instruction.offset <= offset)
+    instructions = _instructions(code)
+    at = bisect.bisect(instructions, offset, key=lambda instruction: instruction.offset) - 1
     at += instructions[at].opname == "PRECALL"  # In Python 3.11 a call is two instructions.
     for store in instructions[at + 1 : at + 2]:
         if re.match("STORE_(FAST|NAME|DEREF|GLOBAL)", store.opname):
@@ -156,15 +162,16 @@ def _name_as_the_book_does(values: list[Value]) -> None:
 
 
 def _make_up_names(values: list[Value]) -> None:
-    """L is the loss, x a model's input, z a weighted sum, h an activation, and t any other step."""
+    """L is the loss, x a model's input, y a target, z a weighted sum, and h an activation."""
     taken = {value.name for value in values}
     numbers: dict[str, Iterator[int]] = collections.defaultdict(lambda: itertools.count(1))
     first = next((value for value in values if value.node and value.node.modules), None)
+    targets = {value.inputs[1] for value in values if value.node and value.node.op in _LOSSES}
     for value in values:
         if value.name:
             continue
         if value.node is None:
-            letter = "c" if value.source is None else "p"
+            letter = "p" if value.source is not None else "y" if value in targets else "c"
             if first and value is first.inputs[0] and not isinstance(value.source, Parameter):
                 letter = "x"
         elif value.node.op.name in ("linear", "matmul") and value.node.modules:
@@ -172,7 +179,7 @@ def _make_up_names(values: list[Value]) -> None:
         else:
             letter = "h" if value.node.op in _ACTIVATIONS else "t"
         letter = "L" if value.starts_from_one else letter
-        name = letter if letter in "Lx" else ""
+        name = letter if letter in "Lxy" else ""
         while not name or name in taken:
             name = f"{letter}{next(numbers[letter])}"
         value.name = name

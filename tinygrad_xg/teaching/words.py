@@ -1,4 +1,4 @@
-"""Every label of a lesson or a plot, in English and in Chinese with the book's terms."""
+"""Every label of a lesson, in English and in Chinese with the book's terms."""
 
 from typing import Any
 
@@ -199,15 +199,6 @@ WORDS = {
     "after": ("Error after", "更新后的误差"),
     "largest": ("largest gap", "最大差值"),
     "difference": ("Hand against autograd", "手推与自动微分之差"),
-    # Plots
-    "epoch": ("Epoch", "训练轮数"),
-    "loss axis": ("Loss", "损失"),
-    "training": ("training", "训练集"),
-    "validation": ("validation", "验证集"),
-    "best": ("lowest validation loss", "验证集损失最低"),
-    "layer": ("Layer, from input to output", "层（从输入到输出）"),
-    "gradient size": ("Gradient size (root mean square)", "梯度大小（均方根）"),
-    "start": ("start", "起点"),
     # The command
     "melon": (
         "Melon {number} of data set {version}: {verdict}",
@@ -223,10 +214,10 @@ WORDS = {
 class Words:
     """The labels of one language: `say("compute", out="h")` is "Compute h"."""
 
-    def __init__(self, lang: str) -> None:
+    def __init__(self, lang: str, table: dict[str, tuple[str, str]] = WORDS) -> None:
         if lang not in LANGUAGES:
             raise ValueError(f"lang is 'en' for English or 'zh' for Chinese, not {lang!r}")
-        self.lang = lang
+        self.lang, self.table = lang, table
 
     def __call__(self, key: str, /, **blanks: Any) -> str:
-        return WORDS[key][LANGUAGES.index(self.lang)].format(**blanks)
+        return self.table[key][LANGUAGES.index(self.lang)].format(**blanks)

@@ -7,13 +7,10 @@ import numpy as np
 from matplotlib import colormaps, patheffects, rcParams
 from matplotlib.axes import Axes
 
-from ..ops import Array
-from .plots import MARKERS, _finish
-from .words import LANGUAGES, Words
+from ...ops import Array
+from .canvas import MARKERS, finish
+from .labels import labels
 
-__all__ = ["kmeans_rounds"]
-
-_TITLE = ("After round {number}: E = {error:.4g}", "第 {number} 轮迭代后：E = {error:.4g}")
 #: Without a choice of rounds, at most this many are drawn.
 _PANELS = 6
 
@@ -40,10 +37,10 @@ def kmeans_rounds(
     """
     from sklearn.base import clone
 
-    from ..cluster import KMeans
-    from ..estimator import as_table
+    from ...cluster import KMeans
+    from ...estimator import as_table
 
-    title, points = _TITLE[LANGUAGES.index(Words(lang).lang)], as_table(X)
+    say, points = labels(lang), as_table(X)
     if not isinstance(model, KMeans):
         raise TypeError(f"this draws an xg.cluster.KMeans, not a {type(model).__module__} model")
     if points.shape[1] != 2:
@@ -65,12 +62,10 @@ def kmeans_rounds(
     if len(panels) < len(rounds):
         raise ValueError(f"{len(rounds)} rounds need as many axes, but there are {len(panels)}")
 
-    names = features or [str(name) for name in getattr(X, "columns", ("x1", "x2"))]
+    xlabel, ylabel = features or [str(name) for name in getattr(X, "columns", ("x1", "x2"))]
     for ax, number in zip(panels, rounds, strict=False):
         _draw(ax, points, history[number - 1].labels, paths[: number + 1])
-        _finish(ax, *names)
-        text = title.format(number=number, error=history[number - 1].inertia)
-        ax.set_title(text, fontfamily=ax.xaxis.label.get_fontfamily())
+        finish(ax, xlabel, ylabel, say("round", number=number, error=history[number - 1].inertia))
     return panels[: len(rounds)]
 
 
@@ -83,7 +78,7 @@ def _grid(count: int) -> list[Axes]:
     return [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
-def _draw(ax: Axes, points: Array, labels: Array, paths: Array) -> None:
+def _draw(ax: Axes, points: Array, clusters: Array, paths: Array) -> None:
     colours = rcParams["axes.prop_cycle"].by_key()["color"]
     if (k := paths.shape[1]) > len(colours):
         colours = colormaps["turbo"](np.linspace(0, 1, k))
@@ -92,7 +87,7 @@ def _draw(ax: Axes, points: Array, labels: Array, paths: Array) -> None:
         patheffects.withStroke(linewidth=4, foreground="w"),
     )
     for i in range(k):
-        members, colour = points[labels == i], colours[i]
+        members, colour = points[clusters == i], colours[i]
         marker = MARKERS[i % len(MARKERS)]
         ax.scatter(members[:, 0], members[:, 1], size, color=colour, marker=marker, linewidths=0)
         outline = _outline(members).T

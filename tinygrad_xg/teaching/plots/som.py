@@ -10,20 +10,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Patch
 
-from .plots import _axes, _finish
-from .words import LANGUAGES, Words
-
-__all__ = ["labelled_map", "u_matrix"]
-
-_LABELS = {
-    "row": ("Row", "行"),
-    "column": ("Column", "列"),
-    "distance": ("Mean distance to the neighbours", "与相邻神经元的平均距离"),
-}
-
-
-def _labels(lang: str) -> dict[str, str]:
-    return {key: pair[LANGUAGES.index(Words(lang).lang)] for key, pair in _LABELS.items()}
+from .canvas import axes_or_new, finish
+from .labels import labels
 
 
 def _draw_units(som: Any, ax: Axes, **style: Any) -> PolyCollection:
@@ -53,12 +41,12 @@ def u_matrix(som: Any, ax: Axes | None = None, *, lang: str = "en") -> Axes:
     >>> xg.plots.u_matrix(xg.networks.SOM((3, 4), n_steps=100).fit(X)).get_xlabel()
     'Column'
     """
-    words, heights = _labels(lang), som.u_matrix()
-    ax = _axes(ax)
+    say, heights = labels(lang), som.u_matrix()
+    ax = axes_or_new(ax)
     cells = _draw_units(som, ax, array=heights.ravel(), cmap="YlGnBu")
     bar = ax.figure.colorbar(cells, cax=ax.inset_axes((1.04, 0, 0.04, 1)))
-    _finish(bar.ax, "", words["distance"])
-    return _finish(ax, words["column"], words["row"])
+    finish(bar.ax, "", say("distance"))
+    return finish(ax, say("column"), say("row"))
 
 
 def labelled_map(som: Any, X: Any, y: Any, ax: Axes | None = None, *, lang: str = "en") -> Axes:
@@ -72,7 +60,7 @@ def labelled_map(som: Any, X: Any, y: Any, ax: Axes | None = None, *, lang: str 
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['0', '1']
     """
-    words, units, y = _labels(lang), som.predict(X), np.asarray(y)
+    say, units, y = labels(lang), som.predict(X), np.asarray(y)
     if y.shape != units.shape:
         raise ValueError(f"X has {len(units)} rows, so y needs as many labels, not shape {y.shape}")
     classes, places = np.unique(y, return_inverse=True)
@@ -84,9 +72,9 @@ def labelled_map(som: Any, X: Any, y: Any, ax: Axes | None = None, *, lang: str 
     colours = palette[counts.argmax(axis=1)]
     colours[:, 3] *= (most / np.maximum(totals, 1)) ** 1.5
     colours[totals == 0] = (0.94, 0.94, 0.94, 1)
-    ax = _axes(ax)
+    ax = axes_or_new(ax)
     _draw_units(som, ax, facecolors=colours)
-    font = _finish(ax, words["column"], words["row"]).xaxis.label.get_fontfamily()
+    font = finish(ax, say("column"), say("row")).xaxis.label.get_fontfamily()
 
     if len(counts) <= 400:
         names = {
