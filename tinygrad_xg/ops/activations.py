@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from .arithmetic import where
 from .elementary import as_float
 from .op import Array, Op
-from .reductions import Axis, keep_axes
+from .reductions import Axis, keep_axes, max, sum
 
 
 @np.errstate(over="ignore")  # exp(800) is inf, and 1 / inf is the right answer.
@@ -25,7 +26,7 @@ tanh = Op("tanh", np.tanh, [lambda grad, y, x: grad * (1 - y * y)], r"\tanh #1",
 relu = Op(
     "relu",
     lambda x: np.maximum(x, 0),
-    [lambda grad, y, x: grad * (y > 0)],
+    [lambda grad, y, x: where(y > 0, grad, 0)],
     r"\max(#1, 0)",
     ["[#1 > 0]"],
 )
@@ -71,19 +72,19 @@ logaddexp = Op(
 
 def _top(x: Array, axis: Axis) -> Array:
     """The largest entries. With these subtracted, no exponential overflows."""
-    return x.max(axis=axis, keepdims=True) if x.size else x.sum(axis=axis, keepdims=True)
+    return (max if x.size else sum)(x, axis=axis, keepdims=True)
 
 
 def _softmax(x: Array, axis: Axis = -1) -> Array:
     x = as_float(x)
     e = np.exp(x - _top(x, axis))
-    return e / e.sum(axis=axis, keepdims=True)
+    return e / sum(e, axis=axis, keepdims=True)
 
 
 softmax = Op(
     "softmax",
     _softmax,
-    [lambda grad, y, x, axis=-1: y * (grad - (grad * y).sum(axis=axis, keepdims=True))],
+    [lambda grad, y, x, axis=-1: y * (grad - sum(grad * y, axis=axis, keepdims=True))],
     r"\operatorname{softmax}(#1)",
     [r"#0 \odot \left(#g - \sum #g \odot #0\right)"],
 )
@@ -94,13 +95,13 @@ def _log_softmax(x: Array, axis: Axis = -1) -> Array:
     if not x.size:
         return x
     shifted = x - _top(x, axis)
-    return shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True))
+    return shifted - np.log(sum(np.exp(shifted), axis=axis, keepdims=True))
 
 
 log_softmax = Op(
     "log_softmax",
     _log_softmax,
-    [lambda grad, y, x, axis=-1: grad - np.exp(y) * grad.sum(axis=axis, keepdims=True)],
+    [lambda grad, y, x, axis=-1: grad - np.exp(y) * sum(grad, axis=axis, keepdims=True)],
     r"\ln \operatorname{softmax}(#1)",
     [r"#g - e^{#0} \sum #g"],
 )
@@ -111,7 +112,7 @@ def _logsumexp(x: Array, axis: Axis = None, keepdims: bool = False) -> Array:
     x = as_float(x)
     top = _top(x, axis)
     top = np.where(np.isfinite(top), top, 0)
-    total = np.exp(x - top).sum(axis=axis, keepdims=keepdims)
+    total = sum(np.exp(x - top), axis=axis, keepdims=keepdims)
     return np.log(total) + top.reshape(total.shape)
 
 

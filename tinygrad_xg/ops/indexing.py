@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .layout import blank
 from .op import Array, Op
 
 Key: TypeAlias = tuple[Any, ...]
@@ -22,13 +23,14 @@ def split_index(index: Any) -> tuple[Key, list[Array]]:
     key: list[Any] = []
     arrays: list[Array] = []
     for part in index if isinstance(index, tuple) else (index,):
-        if isinstance(part, list | tuple | range):
-            part = np.array(part, dtype=None if len(part) else np.intp)
-        if isinstance(part, slice):
+        if type(part) is int or part is None or part is ...:
+            key.append(part)
+        elif type(part) is slice:
             ends = (part.start, part.stop, part.step)
             key.append(slice(*[end if end is None else operator.index(end) for end in ends]))
-        elif part is None or part is ...:
-            key.append(part)
+        elif isinstance(part, list | tuple | range):
+            key.append(ARRAY)
+            arrays.append(np.array(part, dtype=None if len(part) else np.intp))
         elif isinstance(part, bool | np.bool_):
             raise IndexError("True and False are not indices: use 1, 0 or a mask with an axis")
         elif isinstance(part, np.generic) or not hasattr(part, "dtype"):
@@ -72,26 +74,57 @@ def patches_in(inputs: Sequence[Array], keys: Sequence[Key]) -> Iterator[tuple[i
         start = stop
 
 
+def _index(x: Array, *arrays: Array, key: Key) -> Array:
+    if not arrays:
+        return x[key]
+    if key == (ARRAY,) and _is_signed(arrays[0]) and x.ndim > 1 and x.flags.c_contiguous:
+        return x.take(arrays[0], axis=0)  # For whole rows this is twice as fast.
+    return x[join_index(key, arrays)]
+
+
+def _is_signed(index: Array) -> bool:
+    return type(index) is np.ndarray and index.dtype.kind == "i"
+
+
 index = Op(
     "index",
-    lambda x, *arrays, key: x[join_index(key, arrays)],
+    _index,
     lambda i, grad, out, x, *arrays, key: Patch(grad, key, arrays),
     r"{#1}[\ldots]",
     [r"\operatorname{scatter}(#g)"],
 )
 
 
+def _add_at(total: Array, values: Array, key: Key, arrays: Sequence[Array]) -> None:
+    """`total[index] += values` would count only the last use of an index that repeats."""
+    leading, rest = total.shape[: len(key)], total.shape[len(key) :]
+    simple = len(key) == len(arrays) <= total.ndim and all(map(_is_signed, arrays))
+    large = np.size(values) > 1000 and total.size and total.flags.c_contiguous
+    if not (large and simple and _within(leading, arrays)):
+        return np.add.at(total, join_index(key, arrays), values)
+    # add.at is several times faster with one flat index. That is made for a few rows at a time.
+    starts, width = np.ravel_multi_index(tuple(arrays), leading), math.prod(rest)
+    values = np.broadcast_to(values, (*np.shape(starts), *rest)).reshape(-1, width)
+    starts, step = np.reshape(starts * width, (-1, 1)), 1 + 30_000 // width
+    for i in range(0, len(starts), step):
+        places = starts[i : i + step] + np.arange(width)
+        np.add.at(total.ravel(), places.ravel(), values[i : i + step].ravel())
+
+
+def _within(lengths: tuple[int, ...], arrays: Sequence[Array]) -> bool:
+    pairs = zip(arrays, lengths, strict=True)
+    return all(x.size and x.min() >= 0 and x.max() < n for x, n in pairs)
+
+
 def _scatter_add(*inputs: Array, keys: Sequence[Key], shape: tuple[int, ...]) -> Array:
-    total = np.zeros(shape, inputs[0].dtype)
-    for _, (values, key, arrays) in patches_in(inputs, keys):
-        if key == (ARRAY,) and len(shape) == 2 and np.asarray(arrays[0]).dtype.kind == "i":
-            # Rows of a table, as in an embedding. add.at is several times faster on one axis.
-            places = np.asarray(arrays[0], np.intp)[..., None] * shape[1] + np.arange(shape[1])
-            np.add.at(total.ravel(), places.ravel(), np.broadcast_to(values, places.shape).ravel())
-        elif arrays:  # An index may repeat, and += would count only its last use.
-            np.add.at(total, join_index(key, arrays), values)
-        else:
+    total = blank(shape, like=inputs[0])
+    for start, (values, key, arrays) in patches_in(inputs, keys):
+        if arrays:
+            _add_at(total, values, key, arrays)
+        elif start:
             total[key] += values
+        else:
+            total[key] = values
     return total
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .activations import log_softmax, softmax
+from .arithmetic import where
 from .op import Array, Op
 from .reductions import Axis, keep_axes, mean, sum
 
@@ -50,7 +51,7 @@ mean_squared_error = Op(
 
 def _cross_entropy(scores: Array, shares: Array, count: Array, axis: Axis = None) -> Array:
     # Choosing, since a share of 0 times a score of -inf would be NaN.
-    terms = np.where(shares != 0, log_softmax(scores), 0) * shares
+    terms = where(shares != 0, log_softmax(scores), 0) * shares
     return sum(terms, axis=axis) / -count
 
 

@@ -2,11 +2,11 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from .indexing import Patch, add_patches, put
+from .layout import batch_is_innermost, blank, stored_in
 from .op import Array, Op
 
 Lengths = tuple[int, ...]
@@ -17,36 +17,51 @@ def spans(size: Lengths, dilation: Lengths) -> Lengths:
     return tuple(d * (n - 1) + 1 for n, d in zip(size, dilation, strict=True))
 
 
-def _blank(shape: Lengths, dtype: Any, window_axes: int) -> Array:
-    """Zeros, with the batch axis innermost in memory if it is long enough to be worth it.
-
-    NumPy is quick only along long runs of neighbouring entries. A window's rows are short, but
-    the same place in every image of a batch makes a long run. Later ops keep this order.
-    """
-    if not _is_batch(shape, window_axes):
-        return np.zeros(shape, dtype)
-    return np.moveaxis(np.zeros((*shape[1:], shape[0]), dtype), -1, 0)
-
-
-def _is_batch(shape: Lengths, window_axes: int) -> bool:
-    return len(shape) > window_axes + 1 and shape[0] >= 8
+def _slide(x: Array, first: int, size: Lengths, stride: Lengths, dilation: Lengths) -> Array:
+    """A view of the windows along the axes from `first` on. The axes within a window come last."""
+    shape, steps = [*x.shape, *size], [*x.strides]
+    for axis, (span, step, gap) in enumerate(
+        zip(spans(size, dilation), stride, dilation, strict=True), first
+    ):
+        if span > shape[axis]:
+            raise ValueError(f"a window that spans {span} does not fit shape {x.shape}")
+        shape[axis] = (shape[axis] - span) // step + 1
+        steps[axis] *= step
+        steps.append(x.strides[axis] * gap)
+    return np.lib.stride_tricks.as_strided(x, shape, steps)
 
 
 def _unfold(x: Array, *, size: Lengths, stride: Lengths, dilation: Lengths) -> Array:
-    if _is_batch(x.shape, len(size)) and x.strides[0] > x.itemsize:
-        x = np.moveaxis(np.moveaxis(x, 0, -1).copy(), -1, 0)  # The order of `_blank`.
-    axes: Any = tuple(range(-len(size), 0))
-    windows: Array = np.lib.stride_tricks.sliding_window_view(x, spans(size, dilation), axes)
-    return windows[(..., *[slice(None, None, step) for step in stride + dilation])]
+    """A convolution multiplies a matrix for each row of windows. Lay those out, ready for use."""
+    y = x.ndim - len(size)  # Before this axis come the batch, any groups, and the channels.
+    if y < 1 or 0 in x.strides:
+        return _slide(x, y, size, stride, dilation)
+    batch = [0] if y > 1 and len(x) >= 8 else []
+    front = [*range(len(batch), y - 1), y, y - 1]
+    if batch and (len(size) == 1 or not batch_is_innermost(x)):
+        x = stored_in([*front, *range(y + 1, x.ndim), 0], x)
+    if len(size) != 2 or not 1 < size[1] / stride[1] <= 7:
+        return _slide(x, y, size, stride, dilation)
+    # Copying out whole windows would take 25 times the memory for 5 × 5. Their rows take 5 times,
+    # and a window is then five such rows that follow one another.
+    rows = stored_in(
+        [*front, y + 2, y + 1, *batch], _slide(x, y + 1, size[1:], stride[1:], dilation[1:])
+    )
+    return _slide(rows, y, size[:1], stride[:1], dilation[:1]).mT
 
 
+@np.errstate()  # This also puts the buffer's size back.
 def _fold(windows: Array, *, shape: Lengths, stride: Lengths, dilation: Lengths) -> Array:
-    k = len(stride)
-    total = _blank(shape, windows.dtype, k)
-    for offset in itertools.product(*map(range, windows.shape[-k:])):
-        axes = zip(offset, windows.shape[-2 * k : -k], stride, dilation, strict=True)
-        places = [slice(i * d, i * d + n * s, s) for i, n, s, d in axes]
-        total[(..., *places)] += windows[(..., *offset)]
+    size = windows.shape[len(shape) :]
+    total = blank(shape, windows[(..., *[0] * len(size))])
+    places = _slide(total, len(shape) - len(size), size, stride, dilation)
+    if all(span <= step for span, step in zip(spans(size, dilation), stride, strict=True)):
+        places[...] = windows
+        return total
+    np.setbufsize(512)  # NumPy copies any run that is shorter than its buffer, both ways.
+    for offset in itertools.product(*map(range, size)):
+        place = places[(..., *offset)]
+        place += windows[(..., *offset)]
     return total
 
 
