@@ -252,6 +252,73 @@ def test_a_weak_guess_at_the_encoding_is_not_taken(read, word, encoding):
         assert "set `encoding`" in str(error)
 
 
+def two_columns(names, rows=17):
+    return f"{names}\n" + "".join(f"0.{i * 37 % 991},0.{i * 53 % 997}\n" for i in range(rows))
+
+
+@pytest.mark.parametrize("rows", [2, 17, 3000])
+@pytest.mark.parametrize(
+    "names", ["密度,含糖率", "x,好瓜", "x,是", "编号,类别", "面积,价格", "a值,y"]
+)
+def test_gbk_needs_no_option(read, names, rows):
+    assert read(two_columns(names, rows).encode("gbk")).columns == names.split(",")
+
+
+@pytest.mark.parametrize("rows", [2, 17, 3000])
+@pytest.mark.parametrize(
+    "names", ["키,몸무게", "밀도,당도", "x,번호", "x,예", "점수,종류", "번호,온도"]
+)
+def test_korean_is_never_read_as_chinese_without_a_word(read, names, rows):
+    content = two_columns(names, rows).encode("cp949")
+    try:
+        said = str(read(content))
+    except ValueError as error:
+        said = str(error)
+    assert "Korean" in said and "cp949" in said
+    assert read(content, encoding="cp949").columns == names.split(",")
+
+
+def test_words_that_are_likelier_in_korean_are_refused(read):
+    with pytest.raises(ValueError, match="in Chinese or '밀도 당도' in Korean"):
+        read(two_columns("밀도,당도").encode("cp949"))
+
+
+def test_accents_are_not_read_as_chinese(read):
+    with pytest.raises(ValueError, match="cp1252"):
+        read(two_columns("größe,y").encode("cp1252"))
+
+
+TWO = "0.697,0.46\n0.774,0.376\n0.634,0.264\n"
+
+
+@pytest.mark.parametrize(
+    ("title", "rows"),
+    [
+        ("Melon data", TWO.replace(",", " ")),
+        ("Melon data", TWO.replace(",", "\t")),
+        ("Melon data", TWO.replace(",", ", ")),
+        ("Source: Zhou", TWO.replace(",", " ")),
+        ("Melon data, spring 2016", TWO),
+        ("Melons, spring", "color,ripe\ngreen,yes\ndark,no\ngreen,no\n"),
+        ("Melons,2016", "green,0.5\ndark,0.7\ngreen,0.2\nlight,0.3\n"),
+    ],
+    ids=range(7),
+)
+def test_a_title_in_two_cells_is_neither_names_nor_a_sample(read, title, rows):
+    with pytest.raises(ValueError, match=f"line 1.*'{title}'.* a title.*`skip` to 1"):
+        read(f"{title}\n{rows}")
+    assert values(read(f"{title}\n{rows}", skip=1)) == values(read(rows))
+
+
+@pytest.mark.parametrize("names", ["density, sugar", "Density, Sugar", "Age,income", "X, y"])
+def test_two_names_are_still_a_header(read, names):
+    assert read(f"{names}\n{TWO}").shape == (3, 2)
+
+
+def test_a_space_after_each_comma_is_no_separator(read):
+    assert read("Melons again\nsize, ripe\nbig, yes\nbig, no\n").columns == ["size", "ripe"]
+
+
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(
     st.lists(st.floats(allow_nan=False, allow_infinity=False), max_size=5),
@@ -263,6 +330,13 @@ def test_numbers_come_back_to_the_last_bit(read, numbers, sep, decimal):
     assert values(read(frame.to_csv(index=False, sep=sep, decimal=decimal))) == frame.to_dict(
         "list"
     )
+
+
+def test_utf_8_does_not_load_chardet(tmp_path):
+    (tmp_path / "t.csv").write_text(CLEAN, "utf-8-sig")
+    program = "import sys, tinygrad_xg as xg; xg.data.read_table('t.csv'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).split()
+    assert b"pandas" in loaded and b"chardet" not in loaded
 
 
 def test_pandas_waits_until_a_table_is_read():

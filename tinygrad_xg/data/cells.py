@@ -7,15 +7,14 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-import chardet
 import numpy as np
-import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from ..ops import Array
+from .decoding import decode
 
 #: In the order of preference, since a comma or a space may also stand within a number.
 SEPARATORS = {
@@ -37,6 +36,8 @@ class Grid(NamedTuple):
     lines: Array  # the line of the file that each row starts on, from 1
     source: str  # how it was read, in words
     sep: str = ""
+    opening: str = ""  # the first line of a text file, as it was typed
+    notes: Sequence[str] = ()
 
 
 def read_cells(
@@ -49,48 +50,27 @@ def read_cells(
         return _from_workbook(raw, sheet, skip)
     if sheet is not None:
         raise ValueError("it is not a workbook, so leave out `sheet`")
-    encoding = encoding or _encoding(raw)
-    try:
-        text = raw.decode(encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
-        raise ValueError(f"it is not {encoding} text ({error}). Set `encoding`") from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise ValueError(
-            f"as {encoding}, line {line} holds a zero byte. Remove it, or set `encoding`"
-        )
+    text, encoding, notes = decode(raw, encoding)
     lines = io.StringIO(text, newline=None).readlines()[skip:]
     del text
-    grid = _from_text(lines, sep or _separator(lines), skip)
-    return grid._replace(source=f"{encoding} text, {grid.source}")
+    sep = sep or _separator(lines)
+    source = f"{encoding} text, split at {_named(sep)}"
+    opening = next(filter(None, map(str.strip, lines)), "")
+    return Grid(*_split(lines, sep, skip), source, sep, opening, notes)
 
 
-def _encoding(raw: bytes) -> str:
-    found = chardet.detect(raw, max_bytes=len(raw))
-    if found["encoding"] is None:
-        raise ValueError("it is neither text nor a workbook. Save it as CSV or xlsx")
-    # Among numbers, a few words are little to go on, and a weak verdict is mostly wrong. We take
-    # one only for GBK, in which a Chinese Excel saves the book's tables.
-    if found["confidence"] < 0.1 and found["encoding"] != "GB18030":
-        raise ValueError(
-            "it is not plain UTF-8, and its words are too few to tell the encoding. Save it as "
-            "UTF-8. Or set `encoding`: gbk for Chinese, cp1252 for Western languages"
-        )
-    return found["encoding"]
-
-
-def _rows(lines: list[str], sep: str) -> Any:
-    return csv.reader(_spaced(lines, sep), delimiter=sep, skipinitialspace=True)
-
-
-def _spaced(lines: list[str], sep: str) -> Iterator[str]:
-    """Where spaces separate, any run of blanks of any kind counts as one."""
-    return (" ".join(line.split()) + "\n" for line in lines) if sep == " " else iter(lines)
+def _rows(lines: Iterable[str], sep: str) -> Any:
+    if sep == " ":  # Any run of blanks of any kind counts as one.
+        lines = (" ".join(line.split()) + "\n" for line in lines)
+    return csv.reader(lines, delimiter=sep, skipinitialspace=True)
 
 
 def _filled(row: list[str]) -> int:
     """The length of a row without the empty cells at its end."""
-    return max((i for i, cell in enumerate(row, 1) if cell.strip()), default=0)
+    length = len(row)
+    while length and not row[length - 1].strip():
+        length -= 1
+    return length
 
 
 def _sample(lines: list[str], sep: str) -> tuple[list[list[str]], int]:
@@ -108,43 +88,34 @@ def _separator(lines: list[str]) -> str:
     shares = {}
     for sep in SEPARATORS:
         rows, width = _sample(lines, sep)
-        if width > 1:
-            shares[sep] = np.mean([len(row) == width for row in rows])
-    return max(shares, key=lambda sep: (shares[sep] == 1, shares[sep] > 0.5), default=",")
-
-
-def _from_text(lines: list[str], sep: str, skip: int) -> Grid:
-    sample, width = _sample(lines, sep)
-    starts = _check_rows(lines, sep, skip, sample, width)
-    if len(starts) * width > MOST_CELLS:
-        raise ValueError(f"it has more than {MOST_CELLS:,} cells, which is the limit")
-    # A made-up header of the full width keeps pandas from going by a title's.
-    text = itertools.chain([sep.join("x" * width) + "\n"], _spaced(lines, sep))
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(b"".join(map(str.encode, text))), sep=sep, usecols=range(width),
-            index_col=False, dtype=object, na_filter=False, skipinitialspace=True,
-            skip_blank_lines=False, engine="c" if sep.isascii() else "python",
-        )  # fmt: skip
-    except pd.errors.ParserError:
-        raise ValueError(_ENDLESS.format(starts[-1])) from None
-    cells = frame.to_numpy() if sep.isascii() else frame.to_numpy(na_value="")
-    return Grid(cells, np.array(starts, int), f"split at {_named(sep)}", sep)
+        # In "green, yes" a space is only there to be read.
+        padded = sep == " " and sum(row[0][-1:] in (",", ";") for row in rows) >= len(rows) / 2
+        if width > 1 and not padded:
+            shares[sep] = sum(len(row) == width for row in rows) / len(rows)
+            if shares[sep] == 1:
+                return sep
+    return max(shares, key=lambda sep: shares[sep] > 0.5, default=",")
 
 
 def _named(sep: str) -> str:
     return SEPARATORS.get(sep, repr(sep))
 
 
-def _check_rows(
-    lines: list[str], sep: str, skip: int, sample: list[list[str]], width: int
-) -> list[int]:
-    """The line that each row starts on. pandas would fill up a short row without a word."""
+def _split(lines: list[str], sep: str, skip: int) -> tuple[Array, Array]:
+    """The cells, and the line that each row starts on. Only titles and empty rows may be short."""
+    sample, width = _sample(lines, sep)
+    if len(lines) * width > MOST_CELLS:
+        raise ValueError(f"it has more than {MOST_CELLS:,} cells, which is the limit")
     needed = max((_filled(row) for row in sample if len(row) == width), default=1)
     above = list(itertools.takewhile(lambda row: len(row) != width, sample))
-    reader, starts, begun = _rows(lines, sep), [skip + 1], False
+    # One more line, an empty one, is a row of its own unless a quote was left open.
+    reader = _rows(itertools.chain(lines, [""]), sep)
+    cells: list[str] = []
+    starts, begun = [skip + 1], False
     try:
         for row in reader:
+            if reader.line_num > len(lines):
+                break
             if len(row) != width or not begun:
                 filled = _filled(row)
                 begun = begun or filled >= min(width, 2)  # Until then, rows are titles.
@@ -156,10 +127,14 @@ def _check_rows(
                         f"line {starts[-1]}, {sep.join(row)[:40]!r}, splits at {_named(sep)} into "
                         f"{len(row)}, but most lines have {width} cells. {advice}"
                     )
+                row = (row + [""] * width)[:width]
+            cells += row
             starts.append(skip + reader.line_num + 1)
     except csv.Error:
         raise ValueError(_ENDLESS.format(starts[-1])) from None
-    return starts[:-1]
+    if row:
+        raise ValueError(_ENDLESS.format(starts[-1]))
+    return np.fromiter(cells, object, len(cells)).reshape(-1, width), np.array(starts[:-1], int)
 
 
 def _from_workbook(raw: bytes, sheet: str | None, skip: int) -> Grid:

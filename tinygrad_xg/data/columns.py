@@ -12,6 +12,7 @@ from ..ops import Array
 
 _EMPTY = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"}
 _DASHES = {"-", "--", "–", "—"}  # Empty among numbers. Among words, "-" may well be a class.
+_NO_NUMBER = _EMPTY | _DASHES
 
 
 def _pattern(point: str, thousands: str) -> re.Pattern[str]:
@@ -42,7 +43,11 @@ def _plain(cell: str) -> str:
 
 
 def is_empty(cell: str) -> bool:
-    return cell.strip() in _EMPTY or cell.strip() in _DASHES
+    return cell.strip() in _NO_NUMBER
+
+
+def are_empty(cells: Array) -> Array:
+    return np.fromiter(map(_NO_NUMBER.__contains__, map(str.strip, cells)), bool, len(cells))
 
 
 def is_number(cell: str) -> bool:
@@ -62,7 +67,7 @@ def spread(cells: Array) -> Array:
 def decimal_mark(cells: Array, sep: str) -> str | None:
     """The mark that the table's numbers show, as 0,697 and 1,234.5 do and 1,234 does not."""
     votes, doubtful = {".": 0, ",": 0}, None
-    for cell in map(_plain, pd.unique(spread(cells).ravel())):
+    for cell in map(_plain, pd.unique(cells.ravel())):
         marks = [mark for mark in votes if _NUMBER[mark].fullmatch(cell)]
         if len(marks) == 1:
             votes[marks[0]] += 1
@@ -81,11 +86,13 @@ def decimal_mark(cells: Array, sep: str) -> str | None:
 def numbers(cells: Array, decimal: str | None, refuse: Callable[[int, str], Exception]) -> Array:
     """Floats, with NaN for an empty cell. `refuse(row, why)` makes the error for a bad one."""
     # Most columns convert in one go. But Python would read 1_2 as 12, and 1.234 as a fraction.
-    joined = "\0".join(cells)
+    joined = "\0".join(texts := cells.tolist())
     if "_" not in joined and not (decimal == "," and "." in joined):
-        plain = np.array(joined.replace(",", ".").split("\0"), object) if decimal == "," else cells
+        plain = joined.replace(",", ".").split("\0") if decimal == "," else texts
+        if not all(plain):
+            plain = [cell or "nan" for cell in plain]
         with suppress(ValueError):
-            if not np.isinf(values := np.where(plain == "", "nan", plain).astype(float)).any():
+            if not np.isinf(values := np.fromiter(map(float, plain), float, len(plain))).any():
                 return values
     codes, distinct = pd.factorize(cells)
     fits, thousands = _NUMBER[decimal].fullmatch, "." if decimal == "," else ","

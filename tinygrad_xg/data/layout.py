@@ -1,5 +1,6 @@
 """Telling the data in a grid of cells from titles, the header, row numbers and totals."""
 
+import math
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -11,6 +12,8 @@ from . import columns
 from .cells import Grid
 
 _ID = re.compile(r"id|no|index|row|#|编号|序号|学号|unnamed: 0")
+#: Two cells that read as one phrase: "Melon data", "Melons, spring 2016" or "Source: Zhou".
+_PHRASE = re.compile(r"[A-Z][a-z]+(?: [\w. ]+,|,)? [a-z][\w. ]*|\w+: [\w.]+")
 _TOTAL = re.compile(r"(grand )?totals?:?|合计:?|总计:?")
 
 
@@ -25,7 +28,7 @@ class Body(NamedTuple):
 def body(grid: Grid, header: bool | None, transpose: bool) -> Body:
     """The rows of data, and a name for each column."""
     cells, lines, titles = _trimmed(grid)
-    notes = [f"Line {line} was taken for a title: {title!r}." for line, title in titles]
+    notes = [*grid.notes, *(f"Line {n} was taken for a title: {title!r}." for n, title in titles)]
     unit = "column" if transpose else "line"
     if transpose:
         cells, lines = cells.T, np.arange(cells.shape[1]) + 1
@@ -37,6 +40,12 @@ def body(grid: Grid, header: bool | None, transpose: bool) -> Body:
                 f"line {titles[-1][0]} has one cell, {titles[-1][1]!r}, and the rows below have "
                 f"{cells.shape[1]}. If it is a title, set `skip` to {titles[-1][0]}. "
                 "If not, set `sep`"
+            )
+        if cells.shape[1] == 2 and not (titles or transpose) and _like_a_title(cells, grid, header):
+            title = grid.opening or ", ".join(cells[0])
+            raise ValueError(
+                f"line {lines[0]}, {title[:40]!r}, may be a title. If it is, set "
+                f"`skip` to {lines[0]}. If not, set `header` to {'yes' if header else 'no'}"
             )
     given = [columns.tidy(cell) if header else "" for cell in cells[0]]
     given[0] = given[0].lstrip("?\ufeff")  # what another encoding has left of a byte order mark
@@ -54,7 +63,6 @@ def body(grid: Grid, header: bool | None, transpose: bool) -> Body:
     cells, lines = cells[int(header) :], lines[int(header) :]
     if not len(cells):
         raise ValueError("it has a header, but no rows")
-
     return Body(cells, lines, names, given if header else None, notes)
 
 
@@ -63,7 +71,7 @@ def _trimmed(grid: Grid) -> tuple[Array, Array, list[tuple[int, str]]]:
     cells, lines = grid.cells, grid.lines
     blank = np.arange(len(cells))
     for column in cells.T:  # Few rows are left to look at after the first column.
-        blank = blank[list(map(columns.is_empty, column[blank]))]
+        blank = blank[columns.are_empty(column[blank])]
     if len(blank) == len(cells):
         raise ValueError("it has no rows")
     if len(blank):
@@ -88,7 +96,7 @@ def _has_header(cells: Array, where: str) -> bool:
             continue
         if (numeric := columns.mostly_numbers(below)) or columns.is_number(top):
             over_numbers.append(top.strip())
-            over_words |= not numeric and top not in below and not all(map(columns.is_empty, below))
+            over_words |= not numeric and top not in below and not columns.are_empty(below).all()
         elif 2 * len(values := set(map(str.strip, below))) <= len(below) or top.strip() in values:
             recurs.append(top.strip() in values)
     numbers = [top for top in over_numbers if columns.is_number(top)]
@@ -107,6 +115,19 @@ def _has_header(cells: Array, where: str) -> bool:
             "Set `header` to yes or no, or `skip` the lines above the table"
         )
     return False
+
+
+def _like_a_title(cells: Array, grid: Grid, header: bool) -> bool:
+    """A title that falls into two cells passes for the names of two columns, or for a sample."""
+    if header:
+        return _PHRASE.fullmatch(grid.opening) is not None
+    # As in "Melons,2016": a word that is none of the categories, and a number far from the rest.
+    (word, *categories), numbers = cells[:200].T
+    values = np.array([float(cell) for cell in numbers if re.fullmatch(r"-?\d+(\.\d+)? *", cell)])
+    if columns.is_number(word) or word in categories or len(values) < len(numbers):
+        return False
+    repeated = len(set(categories)) < len(categories)
+    return repeated and abs(values[0] - values[1:].mean()) > 3 * np.ptp(values[1:]) > 0
 
 
 def _all_names(cells: Array) -> bool:
@@ -135,9 +156,12 @@ def refuse_totals_by_name(cells: Array, where: str) -> None:
         raise ValueError(f"{where}, {label!r}, is a row of totals, not a sample. Remove it")
 
 
-def refuse_totals(numbers: Array, where: str) -> None:
-    numbers = numbers[:, ~np.isnan(numbers[-1])]
-    above, last = np.nan_to_num(numbers[:-1]), numbers[-1]
-    summed = np.isclose(above.sum(axis=0), last, 1e-4, 0) & (last > above.max(axis=0, initial=0))
-    if summed.all() and (np.count_nonzero(above, axis=0) > 3).any():
+def refuse_totals(numbers: list[Array], where: str) -> None:
+    """Refuse a last row in which each number is the sum of its column."""
+    parts = [(column[:-1], column[-1]) for column in numbers if not np.isnan(column[-1])]
+    summed = all(
+        math.isclose(np.nansum(above), last, rel_tol=1e-4) and last > np.nanmax(above, initial=0)
+        for above, last in parts
+    )
+    if summed and any(np.count_nonzero(np.abs(above) > 0) > 3 for above, _ in parts):
         raise ValueError(f"{where} is the sum of the rows above it, not a sample. Remove it")

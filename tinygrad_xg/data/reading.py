@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +41,8 @@ def read_table(
     like       an `Encoder` of an earlier table. Its columns keep the types that they had there
     sep        the character between cells. " " stands for any run of blanks
     decimal    "." or ","
+    encoding   such as "gbk"
+    sheet      the name of a workbook's sheet
 
     >>> path = getfixture("tmp_path") / "melons.csv"
     >>> _ = path.write_text("ID;density;ripe\\n1;0,697;yes\\n2;;yes\\n3;0,243;no\\n")
@@ -80,7 +83,7 @@ def _table(
         name not in as_text and (columns.loosely(name) in earlier or _is_numeric(column))
         for name, column in zip(names, cells.T, strict=True)
     ]
-    decimal = decimal or columns.decimal_mark(cells[:, numeric], grid.sep)
+    decimal = decimal or columns.decimal_mark(columns.spread(cells)[:, numeric], grid.sep)
 
     def refuser(name: str, column: Array) -> Callable[[int, str], Exception]:
         def refuse(row: int, why: str) -> Exception:
@@ -110,10 +113,9 @@ def _table(
         and columns.loosely(name) not in earlier
         and layout.counts_rows(found[name], given[i] if given else None, first=i == 0)
     ]
+    measured = [found[name] for name in compress(names, numeric) if name not in counters]
+    layout.refuse_totals(measured, f"{unit} {lines[-1]}")
     frame = pd.DataFrame(found, pd.Index(lines, name=unit), copy=False)
-    layout.refuse_totals(
-        frame.drop(columns=counters).select_dtypes(float).to_numpy(), f"{unit} {lines[-1]}"
-    )
 
     if not header:
         notes.append("There is no header, so the columns are named by their numbers.")
@@ -125,6 +127,6 @@ def _table(
 
 def _is_numeric(column: Array) -> bool:
     sample = columns.spread(column)
-    if all(map(columns.is_empty, sample)):
+    if columns.are_empty(sample).all():
         sample = [cell for cell in pd.unique(column) if not columns.is_empty(cell)][:1000]
     return columns.mostly_numbers(sample)
