@@ -4,6 +4,7 @@ import numpy as np
 
 import tinygrad_xg as xg
 from tests.teaching.examples import run
+from tinygrad_xg.ops import indexing
 from tinygrad_xg.teaching import source
 
 
@@ -33,3 +34,14 @@ def test_the_program_adds_slices_into_one_array():
         assert step.earlier is None if step.use == 1 else np.array_equal(step.earlier, total)
         total = total + step.contribution
         assert np.array_equal(step.total, total) and not step.hooked
+
+
+def test_slices_in_a_loop_are_not_each_spread_over_a_whole_array(monkeypatch):
+    x = xg.tensor(np.ones((50, 3)), requires_grad=True, name="x")
+    loss = sum(x[t].sum() for t in range(50))
+    spread = counted(monkeypatch, indexing, "patches_in")
+    xg.explain(loss).source()
+    xg.compare_grads(loss, {"x": np.ones((50, 3))})
+    with xg.detect_anomaly():
+        loss.backward()
+    assert len(spread) < 10

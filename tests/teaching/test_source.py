@@ -96,3 +96,18 @@ def test_large_inputs_are_not_listed():
     lesson = xg.explain((w * w).sum())
     assert len(lesson.source()) < 1000
     assert (run(lesson)[1]["w"] == 2).all()
+
+
+def scaling(factor):
+    def scaled(x):
+        x *= 1  # A write, so this needs a real array.
+        return np.asarray(x) * factor
+
+    return xg.Op("scaled", scaled, [lambda grad, out, x: grad * factor])
+
+
+def test_copied_functions_keep_apart_from_each_other_and_from_variables():
+    x = xg.tensor([1.0, 2.0], requires_grad=True)
+    scaled = scaling(3.0)(scaling(2.0)(x))
+    value, grads = run(xg.explain(scaled.sum()))
+    assert (value, grads["x"].tolist()) == (18, [6, 6])

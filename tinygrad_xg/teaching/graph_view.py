@@ -3,13 +3,14 @@
 from functools import cached_property
 from typing import Any
 
+from .definitions import NotNumPyError
 from .digits import number, shape_text, summary
 from .drawing import LIGHT, MONO, Drawing, blank, font, table
 from .equations import Equations, partial, symbol
 from .folding import Box, boxes_for
 from .record import Step
 from .slides import Slide, line
-from .source import NotNumPyError, Writer
+from .source import Writer
 from .values import Value
 from .words import Words
 
@@ -31,7 +32,7 @@ class GraphView:
         # An upstream gradient that was given is that of some loss further on.
         beyond = "L′" if any(value.symbol == "L" for value in values) else "L"
         self.top = self.loss if self.loss.starts_from_one else Value(1, "loss", symbol=beyond)
-        self.equations = Equations(self.top, say, digits)
+        self.equations, self.writer = Equations(self.top, say, digits), Writer(values, say)
         self.boxes = boxes_for(values, max_nodes)
         self.ids = {value: f"n{i}" for i, box in enumerate(self.boxes) for value in box.values}
         self.shown = {box.values[-1] for box in self.boxes}
@@ -135,14 +136,14 @@ class GraphView:
 
     def _code(self, write: Any, subject: Any) -> str:
         try:
-            code = write(Writer(self.say), subject)
+            code = write(subject)
         except NotNumPyError:  # The slide does without. `source()` says why.
             return ""
         return code if len(code) <= 400 else ""
 
     def _forward(self, value: Value) -> Slide:
         slide = self.equations.forward(value)
-        slide.code = self._code(Writer.forward, value)
+        slide.code = self._code(self.writer.forward, value)
         tensors = [i for i, x in enumerate(value.inputs) if isinstance(x, Value)]
         slide.lit = [self.ids[value], *(self._edge(value, i) for i in tensors)]
         slide.known = [self.ids[value]] * (value in self.shown)
@@ -154,13 +155,13 @@ class GraphView:
         lines = [line(say("gradient"), start, self.equations.numbers(loss.grad), result=True)]
         text = say("seed text" if usual else "given seed text", loss=loss.label)
         slide = Slide("backward", say("seed", loss=loss.label), text, lines)
-        slide.code, slide.lit, slide.reached = self._code(Writer.seed, loss), [id], {id: []}
+        slide.code, slide.lit, slide.reached = self._code(self.writer.seed, loss), [id], {id: []}
         return slide
 
     def tell(self, step: Step) -> Slide:
         """The slide for one step."""
         slide = self.equations.backward(step)
-        slide.code = self._code(Writer.backward, step)
+        slide.code = self._code(self.writer.backward, step)
         id = self.ids[step.input]
         slide.lit = [id, self.ids[step.output], self._edge(step.output, step.position)]
         if step.input in self.shown:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..core import Tensor
 from ..ops import Array
 from .names import user_variables
-from .quantities import Quantity, book_step
+from .quantities import BookStep, Quantity, book_step
 from .record import Step, record
 from .values import Value
 from .words import Words
@@ -85,7 +85,7 @@ class Lesson:
         self,
         values: list[Value],
         steps: list[Step],
-        book: Any,
+        book: BookStep | None,
         say: Words,
         digits: int,
         max_nodes: int,

@@ -203,7 +203,7 @@ def _give_variables(values: list[Value]) -> None:
     def claim(wish: str) -> str:
         letters = unicodedata.normalize("NFKC", wish)  # as Python itself reads a name
         name = "".join(c if f"a{c}".isidentifier() else " " for c in letters)
-        name = "_".join(name.split()).lstrip("_")  # The functions that source.py copies have one.
+        name = "_".join(name.split()).lstrip("_")
         name = name if name.isidentifier() else f"v{name}"
         while name in taken or re.fullmatch(r"tmp\d+", name):
             name += "_"

@@ -1,21 +1,17 @@
 """The forward and backward pass as the NumPy function that a student would write."""
 
-import ast
 import collections
 import functools
-import inspect
 import itertools
-import math
-import sys
 import textwrap
 from collections.abc import Iterator
-from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..core.backward import fit_to_input
-from ..ops import Array, Op, indexing
+from ..ops import Array, indexing
+from .definitions import Definitions, NotNumPyError, literal
 from .record import Step
 from .symbols import SIGN, Symbol, apply, patched, run, variable
 from .values import Value
@@ -25,40 +21,13 @@ from .words import Words
 LISTED_ENTRIES = 10_000
 
 
-class NotNumPyError(ValueError):
-    """An op cannot be written as plain NumPy."""
-
-
-def literal(x: Any) -> str:
-    """Code that gives exactly this number, array or setting."""
-    if isinstance(x, np.ndarray | np.generic):
-        dtype = "" if x.dtype in (np.float64, np.int64, np.bool_) else f", {literal(x.dtype)}"
-        if x.size == 0 or (x.size > 4 and not x.any()):
-            return f"np.zeros({x.shape}, {literal(x.dtype)})"
-        if x.size > 4 and (x == x.flat[0]).all():
-            return f"np.full({x.shape}, {literal(x.flat[0].item())}{dtype})"
-        # The shortest digits that give the same float32 are not those of the float64 it equals.
-        entries = x.astype(str).astype(float) if x.dtype == np.float32 else x
-        entries = entries if np.array_equal(entries.astype(x.dtype), x, True) else x
-        return f"np.array({literal(entries.tolist())}{dtype})"
-    if isinstance(x, float) and not math.isfinite(x):
-        return repr(x).replace("inf", "np.inf").replace("nan", "np.nan")
-    if isinstance(x, list | tuple):
-        inside = ", ".join(map(literal, x))
-        return f"[{inside}]" if isinstance(x, list) else f"({inside}{',' * (len(x) == 1)})"
-    if isinstance(x, np.dtype) or (isinstance(x, type) and issubclass(x, np.generic)):
-        return f"np.{np.dtype(x).name}"
-    if x is None or x is ... or isinstance(x, int | float | str | slice | range):
-        return repr(x)
-    raise NotNumPyError(f"a setting of type {type(x).__name__} cannot be written as code")
-
-
 class Writer:
     """Writes the statements for each op and step, and collects the functions that they call."""
 
-    def __init__(self, say: Words) -> None:
+    def __init__(self, values: list[Value], say: Words) -> None:
         self.say = say
-        self.helpers: dict[str, str] = {}
+        variables = (name for value in values for name in (value.variable, value.grad_variable))
+        self.definitions = Definitions(["np", "inputs", "forward_backward", *variables])
         self._operands = functools.cache(_operands)  # A stack of n parts has n steps.
 
     def _assign(self, target: str, result: Any) -> str:
@@ -84,7 +53,7 @@ class Writer:
                 return named[id(x)]
             code = x.write(show)
             if x.helper is not None:
-                code = self._copy(x.helper) + code[code.index("(") :]
+                code = self.definitions.function(x.helper) + code[code.index("(") :]
             if x.level is not None and (uses[id(x)] == 1 or not x.parts):
                 return code if x.level >= level else f"({code})"
             name = named[id(x)] = target if x is result else f"tmp{next(numbers)}"
@@ -93,45 +62,6 @@ class Writer:
 
         code = show(result)
         return "\n".join(lines + [f"{target} = {code}"] * (code != target))
-
-    def _copy(self, function: Any) -> str:
-        """Put a function's own source among the helpers, with all that it uses, and name it."""
-        function = inspect.unwrap(function)
-        name = getattr(function, "__name__", "")
-        if home := _home(function):
-            self.helpers[name] = f"from {home} import {name}"
-        if name in self.helpers:
-            return name
-        try:
-            tree = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
-        except (OSError, TypeError, SyntaxError):
-            tree = None
-        if not isinstance(tree, ast.FunctionDef) or tree.name != name:
-            raise NotNumPyError("it needs real arrays, and is no `def` whose source can be copied")
-        tree.decorator_list, tree.returns = [], None
-        for part in ast.walk(tree):
-            if isinstance(part, ast.arg):
-                part.annotation = None
-        self.helpers[name] = ast.unparse(tree)
-        scope = function.__globals__ | dict(inspect.getclosurevars(function).nonlocals)
-        own = {*function.__code__.co_varnames, *function.__code__.co_cellvars}
-        for used in [part.id for part in ast.walk(tree) if isinstance(part, ast.Name)]:
-            if used in scope and used not in {*own, *self.helpers} and scope[used] is not np:
-                self._define(used, scope[used])
-        return name
-
-    def _define(self, name: str, x: Any) -> None:
-        x = x.forward if isinstance(x, Op) else x
-        if isinstance(x, ModuleType) and not x.__name__.startswith(__name__.partition(".")[0]):
-            alias = "" if x.__name__ == name else f" as {name}"
-            self.helpers[name] = f"import {x.__name__}{alias}"
-        elif isinstance(x, FunctionType):
-            copied = self._copy(x)
-            self.helpers.setdefault(name, f"{name} = {copied}")
-        elif callable(x) and (home := _home(x)):
-            self.helpers[name] = f"from {home} import {x.__name__} as {name}"
-        else:
-            self.helpers[name] = f"{name} = {literal(x)}"
 
     @np.errstate(all="ignore")
     def forward(self, value: Value) -> str:
@@ -174,18 +104,6 @@ def _continues_slices(step: Step) -> bool:
     return both and step.input.array.ndim > 0
 
 
-def _home(function: Any) -> str:
-    """The public module of another library in which this function is found."""
-    name = getattr(function, "__name__", "")
-    homes = [
-        key
-        for key, module in list(sys.modules.items())
-        if getattr(module, "__dict__", {}).get(name) is function
-        and key.partition(".")[0] in {*sys.stdlib_module_names, "numpy", "scipy"}
-    ]
-    return min(homes, key=len, default="")
-
-
 def _operands(value: Value) -> list[Array]:
     return [variable(x.variable, x.array) if isinstance(x, Value) else x for x in value.inputs]
 
@@ -211,15 +129,16 @@ def _statements(values: list[Value], steps: list[Step], writer: Writer) -> Itera
 
 def program(values: list[Value], steps: list[Step], say: Words) -> str:
     """A module with the function `forward_backward`, and the recorded `inputs` to call it with."""
-    writer, loss = Writer(say), values[-1]
+    writer, loss = Writer(values, say), values[-1]
     leaves = [value for value in values if value.node is None]
     body = [f'"""{say("source", loss=loss.variable)}"""', *_statements(values, steps, writer)]
     grads = [f"{value.key!r}: {value.grad_variable}" for value in leaves if value.grad is not None]
     body.append("\n" + _listing(f"return {loss.variable}, {{", grads, "}", 84))
     head = _listing("def forward_backward(", [value.variable for value in leaves], "):", 88)
-    imports = [code for code in writer.helpers.values() if code.startswith(("import ", "from "))]
+    statements = writer.definitions.statements.values()
+    imports = [code for code in statements if code.startswith(("import ", "from "))]
     blocks = ["\n".join([*imports, "import numpy as np"])]
-    others = [code for code in writer.helpers.values() if code not in imports]
+    others = [code for code in statements if code not in imports]
     blocks += sorted(others, key=lambda code: not code.startswith("def "))
     blocks.append(head + "\n" + textwrap.indent("\n".join(body), "    "))
     if sum(value.array.size for value in leaves) > LISTED_ENTRIES:

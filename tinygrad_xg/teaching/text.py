@@ -1,5 +1,6 @@
 """Slides as text for a terminal."""
 
+import functools
 import itertools
 import re
 import textwrap
@@ -13,6 +14,7 @@ from .words import Words
 WIDTH = 100
 
 
+@functools.lru_cache(maxsize=4096)  # Setting blocks side by side measures each many times.
 def _width(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
 
