@@ -57,7 +57,7 @@ def check_dtypes(op, f, case):
     np.testing.assert_allclose(out.numpy(), wide.numpy(), 1e-4, 1e-5)
     with using(observer=SimpleNamespace(forward=lambda node: None, backward=steps.append)):
         gradients(out, leaves, np.ones(out.shape))
-    assert {step.raw.dtype for step in steps} <= {np.dtype(np.float32)}
+    assert {getattr(s.raw, "values", s.raw).dtype for s in steps} <= {np.dtype(np.float32)}
 
     floats = [i for i, x in enumerate(case.inputs) if is_float_array(x)]
     if op.mixes and len(floats) > 1:

@@ -110,7 +110,7 @@ def test_what_cannot_be_compiled_runs_eagerly_and_says_why():
     assert "np.random" in history.reason
     with pytest.raises(xg.CompileError, match=r"np\.random"):
         train(network(Noisy()), compile=True)
-    history = train(network(Long()), epochs=50, batch_size=None, callbacks=[lambda history: True])
+    history = train(network(Long()), epochs=500, batch_size=None, callbacks=[lambda history: True])
     assert "unrolls" in history.reason
 
 

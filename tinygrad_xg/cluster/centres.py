@@ -59,6 +59,11 @@ class Centres:
             columns = [w, w * abs(x).sum(axis=1, keepdims=True), w * x]
             return sum_by(labels, np.concatenate(columns, axis=1), k)
 
+        def regroup(x: Array, weights: Array, real: Array) -> tuple[Array, Array]:
+            labels = nearest(x)
+            return labels, tally(x, labels, weights, real)
+
+        self.regroup = Runner(regroup, k * d, block=max(1024, k), compile=compiled)
         self.nearest = Runner(nearest, k * d, compile=compiled)
         self.errors = Runner(errors, d, compile=compiled)
         self.inertia = Runner(inertia, d, compile=compiled)

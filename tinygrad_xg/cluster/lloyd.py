@@ -57,9 +57,12 @@ class Clusters:
 
     def __init__(self, X: Array, weights: Array, means: Array) -> None:
         self.X, self.weights, self.centres = X, weights, Centres.at(means, X)
-        self.labels = self.centres.nearest.map([X])
-        self._count()
         self.bounds = Bounds(X, self.means) if X.size * len(means) >= WORTH_SKIPPING else None
+        if self.bounds is None:
+            self.assign()
+        else:
+            self.labels = self.centres.nearest.map([X])
+            self._count()
 
     @property
     def means(self) -> Array:
@@ -76,8 +79,10 @@ class Clusters:
 
     def assign(self) -> None:
         """Give each row the label of the nearest mean."""
-        doubtful = self.bounds and self.bounds.doubtful(self.means, self.labels)
-        for rows in doubtful or [np.arange(len(self.X))]:
+        if self.bounds is None:
+            self.labels, self.totals = self.centres.regroup.sum([self.X, self.weights], kept=1)
+            return
+        for rows in self.bounds.doubtful(self.means, self.labels):
             nearest = self.centres.nearest.map([self.X], rows)
             moved = nearest != self.labels[rows]
             self._move(rows[moved], nearest[moved])
@@ -125,7 +130,9 @@ class Clusters:
     def _move(self, rows: Array, labels: Array) -> None:
         if not len(rows):
             return
-        if 2 * len(rows) + 256 > len(self.X):  # Adding up all the rows is as quick.
+        if self.bounds is None or 2 * len(rows) > len(
+            self.X
+        ):  # Adding up all the rows is as quick.
             self.labels[rows] = labels
             self._count()
             return

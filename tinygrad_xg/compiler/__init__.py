@@ -9,6 +9,8 @@ tiling, layout, schedule   choose tiles, vectors, memory layouts and loops
 emit, moves, functions     write LLVM's assembly language
 machine, blueprint         make machine code, and keep it for programs of the same form
 executable, state, driver  give it memory, and run it
+
+The two ways in are `function`, for one call at a time, and `loop`, for batch after batch.
 """
 
 from .errors import CompileError

@@ -115,9 +115,7 @@ class Compiled:
         return variant
 
     def _compile(self, key: Any, roots: dict[str, Any], world: World, arguments: Any) -> Variant:
-        tracer, border = trace(
-            roots, world, lambda tracer: Border(tracer, self.function, arguments)
-        )
+        tracer, border = trace(roots, world, Border, self.function, arguments)
         step = Step(tracer, self._store, border.given, border.outputs)
         border.connect(step.executable)
         self.compilations += 1

@@ -100,7 +100,7 @@ class Guards:
                 all(map(is_, map(getitem, holders, keys), items))
                 and all(map(is_, map(getattr, objects, names), values))
                 and list(map(len, self._sized)) == self._sizes
-                and self._others_hold()
+                and (not self._has_others or self._others_hold())
             )
         except _DELETED:
             return False
@@ -111,8 +111,11 @@ class Guards:
         for holder, name, value in zip(*self._attributes, strict=True):
             found.append((f"{{}}.{name} is {{}}", holder, value))
         found += [("len({}) == {}", *row) for row in zip(self._sized, self._sizes, strict=True)]
-        others = self._absent or self._wholes or self._arrays or self._caches
-        return [*found, ("{}()", self._others_hold)] if others else found
+        return [*found, ("{}()", self._others_hold)] if self._has_others else found
+
+    @property
+    def _has_others(self) -> bool:
+        return bool(self._absent or self._wholes or self._arrays or self._caches)
 
     def _others_hold(self) -> bool:
         return (

@@ -104,18 +104,21 @@ class Step:
         found += [("({}._grad is not None) == {}", *row) for row in self._had_grad.items()]
         return found + [("{}._grad is None", tensor) for tensor in self._cleared]
 
-    def _grads_fit(self) -> bool:
-        return all((tensor._grad is not None) == had for tensor, had in self._had_grad.items())
-
     def fits(self, arguments: Sequence[Any] = ()) -> bool:
         """Whether the state has the form for which this was compiled."""
-        given = set(map(id, arguments)) if self._had_grad else set()
-        if any(id(t._grad) in given or id(t._grad) in self._known for t in self._had_grad):
-            return False
-        return self._grads_fit() and all(
-            tensor.shape == slot.shape and tensor.dtype == slot.dtype
-            for (tensor, _), slot in self._read.items()
-        )
+        for tensor, had in self._had_grad.items():
+            grad = tensor._grad
+            if (
+                (grad is not None) != had
+                or id(grad) in self._known
+                or id(grad) in map(id, arguments)
+            ):
+                return False
+        for (tensor, _), slot in self._read.items():
+            array = tensor._array
+            if array is not slot and (array.shape != slot.shape or array.dtype != slot.dtype):
+                return False
+        return True
 
     def load(self) -> None:
         for place, slot in self._read.items():

@@ -172,8 +172,14 @@ def _trace_once(roots: dict[str, Any], world: World, attempt: Attempt) -> tuple[
     return tracer, result, world if world.guards.hold() else World(roots)
 
 
-def trace(roots: dict[str, Any], world: World, attempt: Attempt) -> tuple[Tracer, Any]:
-    """Trace `attempt`, and make sure that it has changed nothing but tensors and switches."""
+def trace(
+    roots: dict[str, Any], world: World, function: Callable[..., Any], *args: Any
+) -> tuple[Tracer, Any]:
+    """Call `function(tracer, *args)`, and make sure that it changes only tensors and switches."""
+
+    def attempt(tracer: Tracer) -> Any:
+        return function(tracer, *args)
+
     try:
         tracer, result, after = _trace_once(roots, world, attempt)
         changed = world.difference(after)

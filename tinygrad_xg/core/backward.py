@@ -21,8 +21,12 @@ class Step(NamedTuple):
     node: Node
     position: int  # which input
     upstream: Array  # the gradient of the node's output
-    raw: Array  # what the rule returned
-    contribution: Array  # that, with broadcasting undone, in the input's dtype
+    raw: Array  # what the rule returned, which for a slice is a Patch
+
+    @property
+    def contribution(self) -> Array:
+        """That as a whole array, with broadcasting undone, in the input's dtype."""
+        return fit_to_input(self.node, self.position, self.raw)
 
 
 def propagate(
@@ -61,16 +65,14 @@ def propagate(
                 x = node.inputs[i]
                 if raw is None:
                     continue
-                if type(raw) is Patch and observer is None:
+                if type(raw) is Patch:
                     patches.setdefault(source, [x.shape]).append(raw)
-                    continue
-                if type(raw) is not np.ndarray or raw.shape != x.shape or raw.dtype != x.dtype:
-                    part = fit_to_input(node, i, raw)
+                else:
+                    if type(raw) is not np.ndarray or raw.shape != x.shape or raw.dtype != x.dtype:
+                        part = fit_to_input(node, i, raw)
+                    arrived[source] = arrived[source] + part if source in arrived else part
                 if observer is not None:
-                    observer.backward(
-                        Step(node, i, upstream, part if type(raw) is Patch else raw, part)
-                    )
-                arrived[source] = arrived[source] + part if source in arrived else part
+                    observer.backward(Step(node, i, upstream, raw))
         if not retain_graph:
             node.inputs, node.out = [], None
     for source in [*(arrived | patches)]:

@@ -13,6 +13,7 @@ from ..ops import Array
 
 #: These dtypes are kept. Any other becomes the first.
 FLOATS = (np.float64, np.float32)
+_NO_Y = "no_validation"  # as scikit-learn says it
 
 
 def plain(data: Any) -> Any:
@@ -28,7 +29,7 @@ def plain(data: Any) -> Any:
     return values
 
 
-def validated(estimator: Any, X: Any, y: Any = "no_validation", **checks: Any) -> Any:
+def validated(estimator: Any, X: Any, y: Any = _NO_Y, **checks: Any) -> Any:
     """`X`, or `(X, y)`, as arrays, by scikit-learn's `validate_data`. They may be the caller's own.
 
     Unless `checks` says otherwise, `X` becomes a table of finite floats, stored row by row. The
@@ -38,6 +39,9 @@ def validated(estimator: Any, X: Any, y: Any = "no_validation", **checks: Any) -
     >>> validated(BaseEstimator(), xg.tensor([[1, 2]]), ["ripe"])
     (array([[1., 2.]]), array(['ripe'], dtype='<U4'))
     """
+    known = getattr(estimator, "n_features_in_", None), hasattr(estimator, "feature_names_in_")
+    if checks == {"reset": False} and y is _NO_Y and _is_ready(X) and known == (X.shape[1], False):
+        return X
     return validate_data(estimator, plain(X), plain(y), **{"dtype": FLOATS, "order": "C"} | checks)
 
 
@@ -47,7 +51,15 @@ def as_table(data: Any, name: str = "X", **checks: Any) -> Array:
     >>> as_table([[1, 2]])
     array([[1., 2.]])
     """
+    if not checks and _is_ready(data):
+        return data
     return check_array(plain(data), input_name=name, **{"dtype": FLOATS, "order": "C"} | checks)
+
+
+def _is_ready(X: Any) -> bool:
+    """Whether this is a small, clean table. Checking one in full takes longer than predicting."""
+    small = type(X) is np.ndarray and X.ndim == 2 and 0 < X.size < 1 << 17
+    return small and X.dtype in FLOATS and X.flags.c_contiguous and bool(np.isfinite(X).all())
 
 
 def weights_for(sample_weight: Any, X: Array) -> Array:

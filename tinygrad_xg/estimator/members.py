@@ -21,6 +21,8 @@ def member(estimator: Any, seed: int | None) -> Any:
     7
     """
     copy = clone(estimator)
+    if seed is None:
+        return copy
     unset = [
         name
         for name, value in copy.get_params().items()
@@ -49,9 +51,9 @@ def labelled(owner: Any, X: Any, y: Any) -> tuple[Any, Array, Array]:
     validate_data(owner, X, "no_validation", skip_check_array=True)
     check_consistent_length(X, y)
     require_labels(y)
-    owner.classes_, places = np.unique(y, return_inverse=True)
+    owner.classes_ = np.unique(y)
     require_classes(owner.classes_)
-    return X, y, places
+    return X, y, owner.classes_.searchsorted(y)
 
 
 def require_labels(y: Array) -> None:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..compiler import CompileError, Loop
+from ..compiler.costs import WORTHWHILE
 from ..core import Tensor, mode
 from ..ops import Array
 
-#: Rough seconds: for an eager call, for each entry that it works through, and to compile.
-_CALL, _ENTRY, _COMPILING = 5e-5, 3e-9, 0.05
+#: Rough seconds: for an eager call, and for each entry that it works through.
+_CALL, _ENTRY = 5e-5, 3e-9
 #: About how many entries the work on one block has. NumPy stores them, so they must fit the cache.
 _BLOCK, _EAGER_BLOCK = 1 << 21, 1 << 16
 #: How many row numbers exist at a time.
@@ -79,36 +80,40 @@ class Runner:
 
         It must treat each row alone, give a result for each, and change nothing.
         """
-        count = len(arrays[0] if rows is None else rows)
-        wholes: list[Array] = []
-        for start, stop, parts in self._blocks(arrays, rows, count, masked=False):
-            if self.compiled:
-                parts = [
-                    x.reshape(len(x) * self.block, *x.shape[2:])[: stop - start] for x in parts
-                ]
-            if stop - start == count:
-                return _unpacked(parts if self.compiled else [x.copy() for x in parts])
-            wholes = wholes or [np.empty((count, *x.shape[1:]), x.dtype) for x in parts]
-            for whole, part in zip(wholes, parts, strict=True):
-                whole[start:stop] = part
-        return _unpacked(wholes)
+        return self._gather(arrays, rows, kept=None)
 
-    def sum(self, arrays: Sequence[Array], rows: Any = None) -> Any:
+    def sum(self, arrays: Sequence[Array], rows: Any = None, kept: int = 0) -> Any:
         """The function's results for blocks of `rows` (by default all), added up in float64.
 
         The last block may be padded, so the function gets one more argument: a mask that is True
-        for the rows that count.
+        for the rows that count. The first `kept` results are not added up, but joined as by `map`.
 
         >>> Runner(lambda x, real: (x * real).sum()).sum([np.arange(5.0)])
         np.float64(10.0)
         """
+        return self._gather(arrays, rows, kept)
+
+    def _gather(self, arrays: Sequence[Array], rows: Any, kept: int | None) -> Any:
+        count = len(arrays[0] if rows is None else rows)
+        wholes: list[Array] = []
         totals: list[Array] = []
-        for _, _, parts in self._blocks(
-            arrays, rows, len(arrays[0] if rows is None else rows), True
-        ):
-            parts = [x.sum(0, float) if self.compiled else x.astype(float) for x in parts]
-            totals = [a + b for a, b in zip(totals, parts, strict=True)] if totals else parts
-        return _unpacked(totals)
+        for start, stop, parts in self._blocks(arrays, rows, count, masked=kept is not None):
+            pieces, terms = parts[:kept], parts[len(parts[:kept]) :]
+            if self.compiled:
+                pieces = [
+                    x.reshape(len(x) * self.block, *x.shape[2:])[: stop - start] for x in pieces
+                ]
+            if stop - start == count:
+                wholes = [x if self.compiled else x.copy() for x in pieces]
+            else:
+                wholes = wholes or [np.empty((count, *x.shape[1:]), x.dtype) for x in pieces]
+                for whole, piece in zip(wholes, pieces, strict=True):
+                    whole[start:stop] = piece
+            terms = [
+                np.add.reduce(x, 0, float) if self.compiled else x.astype(float) for x in terms
+            ]
+            totals = [a + b for a, b in zip(totals, terms, strict=True)] if totals else terms
+        return _unpacked(wholes + totals)
 
     def _blocks(
         self, arrays: Sequence[Array], rows: Any, count: int, masked: bool
@@ -119,11 +124,13 @@ class Runner:
         while self.compiled and start < count:
             # The results of `sum` are as large for a small block as for a large one.
             stop = min(start + (64 * self.block if masked else max(_STRETCH, self.block)), count)
-            chosen = np.arange(start, stop) if rows is None else rows[start:stop]
-            padding = np.full(-len(chosen) % self.block, chosen[0])
-            chosen = np.concatenate([chosen, padding], dtype=np.int64).reshape(-1, self.block)
+            chosen, real = np.arange(start, stop + (start - stop) % self.block), stop - start
+            if rows is not None:
+                chosen[:real] = rows[start:stop]
+            chosen[real:] = chosen[0]
             try:
-                yield start, stop, self._run(arrays, chosen, stop - start if masked else None)
+                table = chosen.reshape(-1, self.block)
+                yield start, stop, self._run(arrays, table, real if masked else None)
                 start = stop
             except CompileError as error:
                 self._give_up(error)
@@ -137,7 +144,7 @@ class Runner:
     def _wants_code(self, calls: int, rows: int) -> bool:
         cost = calls * _CALL + rows * self.entries * _ENTRY
         self._spent += cost if self._spent else cost * self.repeats
-        wanted = self._spent > _COMPILING if self.compile == "auto" else bool(self.compile)
+        wanted = self._spent > WORTHWHILE if self.compile == "auto" else bool(self.compile)
         self.compiled = wanted and rows > 0 and mode.observer is None and mode.tracer is None
         return self.compiled
 
@@ -155,7 +162,7 @@ class Runner:
         if masked:
             self._left.array = np.array(real)
         table = rows.reshape(len(rows), -1)
-        done, results = self._loops[masked].run(arrays, table, np.full(len(rows), size))
+        done, results = self._loops[masked].run(arrays, table, size)
         if done < len(rows):  # A check has failed, and the eager code knows what to say.
             self.function(*[x[rows[done]] for x in arrays], *[np.ones(size, bool)] * masked)
             raise RuntimeError(f"compiled code stopped at step {done}, where eager code does not")

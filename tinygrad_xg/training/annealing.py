@@ -12,7 +12,8 @@ from ..core import Generator, Tensor, current_generator, no_grad
 from ..nn import Module
 from ..ops import Array
 from .inputs import Casts, checked
-from .predict import require_count, switched
+from .predict import switched
+from .settings import require_count
 
 
 @dataclass

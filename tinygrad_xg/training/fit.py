@@ -11,13 +11,16 @@ from ..nn import Module
 from ..optim import Optimizer
 from .feeds import ArrayFeed, IterableFeed, split
 from .history import DivergedError, History
-from .inputs import Casts, checked, uncompiled
-from .predict import join, require_count, require_mode, switched
-from .runner import Diverged, Runner
+from .inputs import checked, uncompiled
+from .predict import Predictor, join, switched
+from .settings import check_fit
 from .step import make_step
-from .watch import EarlyStopping, Progress, evaluate, is_summed, named_metrics
+from .trainer import Diverged, Trainer
+from .watch import EarlyStopping, Progress, epochs_until_due, evaluate, is_summed, named_metrics
 
 Feed = ArrayFeed | IterableFeed
+#: Whether validation is compiled must not depend on `epochs`, or a resumed run would differ.
+_USUAL_EPOCHS = 20
 
 
 def fit(
@@ -63,8 +66,9 @@ def fit(
     array([0, 1, 1, 0])
     """
     model = uncompiled(model)
-    dtype = Casts(model).dtype
-    _check_settings(model, loss, optimizer, epochs, batch_size, patience, validation, compile)
+    predict = Predictor(model, compile=compile and "auto", repeats=_USUAL_EPOCHS)
+    dtype = predict.casts.dtype
+    check_fit(model, loss, optimizer, epochs, batch_size, patience, validation, compile)
     metrics = named_metrics(metrics, loss)
     callbacks = [callbacks] if callable(callbacks) else list(callbacks)
     penalties = penalty if isinstance(penalty, list | tuple) else [penalty] * (penalty is not None)
@@ -93,15 +97,15 @@ def fit(
         held_out = IterableFeed(validation, dtype, passes=epochs)
 
     history = History()
-    runner = Runner(make_step(model, loss, optimizer, penalties), model, optimizer, history)
+    trainer = Trainer(make_step(model, loss, optimizer, penalties), model, optimizer, history)
     stopping = None if patience is None else EarlyStopping(model, history, patience)
     bar = Progress(progress, feed.steps_per_epoch and epochs * feed.steps_per_epoch)
 
     def should_stop() -> bool:
         """All that is done between two epochs."""
-        scores = evaluate(model, feed, loss, metrics) if metrics else {}
+        scores = evaluate(predict, feed, loss, metrics) if metrics else {}
         if held_out is not None:
-            scores |= {f"val_{k}": v for k, v in evaluate(model, held_out, loss, metrics).items()}
+            scores |= {f"val_{k}": v for k, v in evaluate(predict, held_out, loss, metrics).items()}
             history.val_loss.append(scores.pop("val_loss"))
         scores.pop("loss", None)
         for name, score in scores.items():
@@ -112,7 +116,7 @@ def fit(
         answers = [callback(history) for callback in callbacks]
         return any(map(_says_stop, answers)) or out_of_patience
 
-    watched = bool(metrics or callbacks) or held_out is not None or schedule is not None
+    watched = bool(metrics) or held_out is not None or schedule is not None
     with ExitStack() as stack:
         stack.callback(bar.close)
         generator = current_generator() if seed is None else Generator(seed)
@@ -120,14 +124,15 @@ def fit(
         if not model.training:  # Otherwise, parts that the user has put in eval mode stay so.
             stack.enter_context(switched(model, training=True))
         while history.epochs < epochs:
-            count = 1 if watched else min(feed.epochs_at_once, epochs - history.epochs)
+            unseen = [*map(epochs_until_due, callbacks), *[1] * watched]
+            count = min(feed.epochs_at_once, epochs - history.epochs, *unseen)
             try:
-                _train(runner, feed, count, epochs, compile, is_summed(loss), bar)
+                _train(trainer, feed, count, epochs, compile, is_summed(loss), bar)
             except DivergedError:
                 if stopping is not None:
                     stopping.restore()
                 raise
-            stop = watched and should_stop()
+            stop = should_stop()
             bar.show(history)
             if stop:
                 break
@@ -137,10 +142,10 @@ def fit(
 
 
 def _train(
-    runner: Runner, feed: Feed, count: int, epochs: int, compile: Any, summed: bool, bar: Progress
+    trainer: Trainer, feed: Feed, count: int, epochs: int, compile: Any, summed: bool, bar: Progress
 ) -> None:
     """Run `count` of the `epochs`, and add their losses to the history."""
-    history = runner.history
+    history = trainer.history
     losses: list[Any] = []
     sizes: list[Any] = []
 
@@ -153,9 +158,9 @@ def _train(
     try:
         for steps in feed.steps(count):
             if not history.steps:
-                runner.decide(compile, steps, len(steps.sizes) // count * epochs)
+                trainer.decide(compile, steps, len(steps.sizes) // count * epochs)
             sizes.append(steps.sizes)
-            for stretch in runner.run(steps):
+            for stretch in trainer.run(steps):
                 losses.append(stretch)
                 history.steps += len(stretch)
                 bar.show(history)
@@ -185,34 +190,3 @@ def _is_pair(data: Any) -> bool:
     return not all(
         isinstance(x, tuple | list) and len(x) == 2 and getattr(x[0], "ndim", 0) for x in data
     )
-
-
-def _check_settings(
-    model: Module,
-    loss: Any,
-    optimizer: Any,
-    epochs: int,
-    batch_size: int | None,
-    patience: int | None,
-    validation: Any,
-    compile: Any,
-) -> None:
-    if not callable(loss) or isinstance(loss, type):
-        raise TypeError(f"loss must be a function, or a module such as nn.MSELoss(), not {loss!r}")
-    if not isinstance(optimizer, Optimizer):
-        raise TypeError(
-            f"optimizer must be one such as optim.SGD(model.parameters()), not {optimizer!r}"
-        )
-    if optimizer.state.keys().isdisjoint(model.parameters()):
-        raise ValueError(
-            "the optimizer holds none of this model's parameters, so nothing would be learned. "
-            "Make it from model.parameters()."
-        )
-    require_count("epochs", epochs, least=0)
-    require_mode(compile)
-    if batch_size is not None:
-        require_count("batch_size", batch_size)
-    if patience is not None:
-        require_count("patience", patience)
-        if validation is None:
-            raise ValueError("patience watches the validation loss. Pass validation= too.")

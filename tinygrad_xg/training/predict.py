@@ -1,16 +1,24 @@
 """Running a model on data."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 from ..compiler import Loop, Settling
-from ..core import Tensor, mode, no_grad
+from ..compiler.costs import WORTHWHILE
+from ..core import Tensor, mode, no_grad, using
+from ..core.graph import Node
 from ..nn import Module
 from ..ops.nested import find_nested, map_nested
 from .inputs import Casts, as_rows, uncompiled
+from .settings import require_count, require_mode
+
+#: The rows of a batch, and how many entries NumPy's arrays may have if they are to stay cached.
+_USUAL, _CACHED = 128, 1 << 16
+#: Rough seconds that compiled code saves on an op, and on each entry of its result.
+_OP, _ENTRY = 1e-5, 1e-9
 
 
 @contextmanager
@@ -26,34 +34,91 @@ def switched(model: Module, training: bool) -> Iterator[None]:
             part.training = not training
 
 
-def require_count(name: str, value: Any, least: int = 1) -> None:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise ValueError(f"{name} must be a whole number, {least} or more, not {value!r}")
-
-
-def require_mode(compile: Any) -> None:
-    if type(compile) is not bool and compile != "auto":
-        raise ValueError(f'compile is "auto", True or False, not {compile!r}')
-
-
-def predict(model: Module, X: Any, batch_size: int = 128, compile: bool | str = "auto") -> Any:
+def predict(
+    model: Module, X: Any, batch_size: int | None = None, compile: bool | str = "auto"
+) -> Any:
     """The model's output for each row of `X`, as a NumPy array (or a tuple, if it gives several).
 
-    The model runs in eval mode, a batch at a time, and is compiled if there is enough work.
+    The model runs in eval mode, a batch at a time, and is compiled if there is enough work. By
+    default a batch has 128 rows, or more if they fit the processor's cache.
 
     >>> xg.predict(nn.Linear(2, 3), [[0.5, 1.0]]).shape
     (1, 3)
     """
-    require_count("batch_size", batch_size)
+    if batch_size is not None:
+        require_count("batch_size", batch_size)
     require_mode(compile)
-    model = uncompiled(model)
-    casts, X = Casts(model), as_rows(X, "X")
-    batch_size = max(min(batch_size, len(X)), 1)
-    several = len(X) > batch_size
+    return Predictor(uncompiled(model), batch_size, compile)(as_rows(X, "X"))
 
+
+class Predictor:
+    """The work of `predict`. One that is kept, and expects `repeats` calls, compiles only once."""
+
+    def __init__(
+        self, model: Module, batch_size: int | None = None, compile: Any = "auto", repeats: int = 1
+    ) -> None:
+        self.model, self.batch_size, self.compile = model, batch_size, compile
+        self.repeats, self.casts = repeats, Casts(model)
+        self._loop = Loop(_row_for_row(model, self.casts))
+
+    def __call__(self, X: Any) -> Any:
+        size = max(min(self.batch_size or _USUAL, len(X)), 1)
+        with switched(self.model, training=False), no_grad():
+            if len(X) > size:
+                return join(list(self._batches(self._loop, X, size)))
+            whole = _whole(self.model, self.casts)
+            if self.compile is True and len(X):
+                return next(self._batches(Loop(whole), X, size))
+            return _plain(whole(X))
+
+    def _batches(self, loop: Loop, X: Any, size: int) -> Iterator[Any]:
+        done, eager_size = 0, size
+        compiled = bool(self.compile) and X.flags.c_contiguous and mode.observer is None
+        if self.compile is not True and mode.observer is None:
+            with using(observer=(census := _Census())):  # The first batch shows a row's work.
+                first, done = _plain(loop.function(X[:size])), size
+            yield first
+            eager_size = self.batch_size or size * max(_CACHED // census.largest, 1)
+            saved = len(X) * (census.entries / size * _ENTRY + census.ops / eager_size * _OP)
+            compiled = compiled and saved * self.repeats > WORTHWHILE
+        while done < len(X):
+            count = 0
+            if compiled and len(X) - done >= size:
+                try:
+                    output, count = _whole_batches(loop, X[done:], size)
+                    compiled = False  # What is left is the short batch, or one that fails a check.
+                except Settling:
+                    compiled = not done
+                except Exception:  # If the fault is not the compiler's, the eager call raises it.
+                    if self.compile is True:
+                        raise
+                    compiled = self.compile = False
+            yield output if count else _plain(loop.function(X[done : done + eager_size]))
+            done += count or eager_size
+
+
+class _Census:
+    """An observer that counts the ops, and the entries that they make."""
+
+    ops = entries = 0
+    largest = 1
+
+    def forward(self, node: Node) -> None:
+        self.ops, self.entries = self.ops + 1, self.entries + node.out.size
+        self.largest = max(self.largest, node.out.size)
+
+    def backward(self, step: Any) -> None:
+        pass
+
+
+def _whole(model: Module, casts: Casts) -> Callable[[Any], Any]:
+    return lambda x: model(casts.inputs(x))
+
+
+def _row_for_row(model: Module, casts: Casts) -> Callable[[Any], Any]:
     def forward(x: Any) -> Any:
         output = model(casts.inputs(x))
-        for part in find_nested(Tensor, output) if several else ():
+        for part in find_nested(Tensor, output):
             if part.shape[:1] != x.shape[:1]:
                 raise ValueError(
                     f"the model gives shape {part.shape} for {len(x)} rows, so the batches cannot "
@@ -61,37 +126,17 @@ def predict(model: Module, X: Any, batch_size: int = 128, compile: bool | str = 
                 )
         return output
 
-    parts: list[Any] = []
-    done, loop = 0, Loop(forward)
-    eager = compile is False or not X.flags.c_contiguous or mode.observer is not None
-    with switched(model, training=False), no_grad():
-        while done < len(X) or not parts:
-            count = 0
-            if not eager:
-                try:
-                    output, count = _compiled(loop, X[done:], batch_size, compile is True)
-                    eager = True  # What is left is the short batch, or one that fails a check.
-                except Settling:
-                    eager = done > 0
-                except Exception:  # If the fault is not the compiler's, the eager call raises it.
-                    if compile is True:
-                        raise
-                    eager = True
-            if not count:
-                output = map_nested(Tensor, Tensor.numpy, forward(X[done : done + batch_size]))
-            parts.append(output)
-            done += count or batch_size
-    return join(parts)
+    return forward
 
 
-def _compiled(loop: Loop, X: Any, size: int, insist: bool) -> tuple[Any, int]:
-    """The outputs for the whole batches, and how many rows those cover."""
+def _plain(output: Any) -> Any:
+    return map_nested(Tensor, Tensor.numpy, output)
+
+
+def _whole_batches(loop: Loop, X: Any, size: int) -> tuple[Any, int]:
+    """The outputs of compiled code, and how many rows those cover."""
     steps = len(X) // size
-    if not steps or not (insist or (steps >= 8 and loop.pays_off([X], size, [size], steps))):
-        return None, 0
-    done, results = loop.run(
-        [X], np.arange(steps * size).reshape(steps, size), np.full(steps, size)
-    )
+    done, results = loop.run([X], np.arange(steps * size).reshape(steps, size), size)
 
     def merged(x: Any) -> Any:
         return x[0] if steps == 1 else x[:done].reshape(done * size, *x.shape[2:])

@@ -16,7 +16,8 @@ from .feeds import ArrayFeed, IterableFeed
 from .fit import fit
 from .history import DivergedError, History
 from .inputs import Casts, checked
-from .predict import require_count
+from .predict import Predictor
+from .settings import require_count
 from .watch import evaluate
 
 
@@ -126,7 +127,9 @@ def _training_loss(model: Module, X: Any, y: Any, loss: Any, penalties: list[Any
         arrays = checked(dtype, ("X", "y"), (X, y))
         feed = ArrayFeed(arrays, np.arange(len(arrays[0])), None, shuffle=False, lone_rows=True)
     with no_grad():
-        return evaluate(model, feed, loss, {})["loss"] + sum(float(p(model)) for p in penalties)
+        return evaluate(Predictor(model), feed, loss, {})["loss"] + sum(
+            float(p(model)) for p in penalties
+        )
 
 
 def _penalties(options: dict[str, Any]) -> list[Any]:

@@ -17,6 +17,7 @@ def make_step(
 ) -> Callable[[Array, Array], Tensor]:
     """A function that makes one update from a batch, and returns the batch's loss before it."""
     casts = Casts(model)
+    unoptimized = [p for p in model.parameters() if p not in optimizer.state]
     # A line search needs the whole objective. Otherwise L1 is left to a proximal step.
     proximal = [p for p in penalties if isinstance(p, L1Penalty) and not optimizer.needs_closure]
     smooth = [p for p in penalties if p not in proximal]
@@ -25,8 +26,9 @@ def make_step(
         inputs, targets, errors = casts.inputs(x), casts.targets(y), []
 
         def objective() -> Tensor:
-            model.zero_grad()
             optimizer.zero_grad()
+            for p in unoptimized:
+                p.grad = None
             total = error = loss(model(inputs), targets)
             if not isinstance(error, Tensor) or error.size != 1:
                 raise TypeError(

@@ -12,8 +12,7 @@ from ..nn import Module
 from ..ops.nested import map_nested
 from .feeds import ArrayFeed, IterableFeed
 from .history import History
-from .inputs import Casts
-from .predict import join, predict
+from .predict import Predictor, join
 
 Metric = Callable[[Any, Any], float]
 
@@ -49,13 +48,13 @@ def is_summed(loss: Any) -> bool:
 
 
 def evaluate(
-    model: Module, feed: ArrayFeed | IterableFeed, loss: Any, metrics: dict[str, Metric]
+    predict: Predictor, feed: ArrayFeed | IterableFeed, loss: Any, metrics: dict[str, Metric]
 ) -> dict[str, float]:
     """The loss of a row, and the metrics."""
-    casts = Casts(model)
+    casts = predict.casts
     outputs, targets, total, rows = [], [], 0.0, 0
     for x, y in feed.blocks():
-        output = predict(model, x)
+        output = predict(x)
         with no_grad(), np.errstate(all="ignore"):
             error = float(loss(map_nested(np.ndarray, Tensor, output), casts.targets(y)))
         total, rows = total + error * (1 if is_summed(loss) else len(x)), rows + len(x)
@@ -84,6 +83,33 @@ class EarlyStopping:
     def restore(self) -> None:
         if self.history.best_epoch is not None:
             self.model.load_state_dict(self.best)
+
+
+class Plateau:
+    """A callback that says stop once the loss has not fallen by `tol` for some epochs.
+
+    `penalty()`, if there is one, is added to the loss.
+    """
+
+    def __init__(self, tol: float, epochs: int, penalty: Callable[[], float] | None = None) -> None:
+        self.tol, self.epochs, self.penalty = tol, epochs, penalty
+        self.lowest, self.since, self._seen = math.inf, 0, 0
+
+    def __call__(self, history: History) -> bool:
+        for loss in history.loss[self._seen :]:
+            loss += 0 if self.penalty is None else self.penalty()
+            self.since += 1
+            if self.lowest - self.tol > loss:
+                self.lowest, self.since = loss, 0
+        self._seen = history.epochs
+        return self.since >= self.epochs
+
+
+def epochs_until_due(callback: Any) -> int:
+    """How many epochs may run in one go. A plateau cannot be reached in fewer than it lacks."""
+    if isinstance(callback, Plateau) and callback.penalty is None:
+        return callback.epochs - callback.since
+    return 1
 
 
 class Progress:

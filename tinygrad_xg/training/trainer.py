@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..compiler import CompileError, Loop, Settling
+from ..compiler.costs import PRODUCT, WORTHWHILE
 from ..core import Tensor, current_generator
 from ..nn import Module
 from ..optim import Optimizer
@@ -23,7 +24,9 @@ class Diverged(Exception):
     """The step after those that were reported is not finite."""
 
 
-class Runner:
+class Trainer:
+    """Takes the steps of one call of `fit`, and chooses how."""
+
     def __init__(
         self, step: Callable[..., Tensor], model: Module, optimizer: Optimizer, history: History
     ) -> None:
@@ -43,7 +46,6 @@ class Runner:
             if not compile:
                 return self._go_eager("this optimizer began its run eagerly")
         self.loop, self.history.compiled = Loop(self.step), True
-        sizes = [int(size) for size in dict.fromkeys(first.sizes[[0, -1]])]
         try:
             if self.optimizer.needs_closure:
                 raise CompileError(f"{type(self.optimizer).__name__}'s steps depend on the values")
@@ -51,16 +53,22 @@ class Runner:
                 raise CompileError(
                     "the rows of the memory-mapped data do not lie one after another"
                 )
-            width = first.rows.shape[1]
-            if compile == "auto" and (
-                total < 10 or not self.loop.pays_off(first.arrays, width, sizes, total)
-            ):
+            if compile == "auto" and not self._pays_off(self.loop, first, total):
                 return self._go_eager("too little work to pay for compiling")
         except Settling:
             pass
         except Exception as error:  # If the fault is not the compiler's, an eager step raises it.
             return self._give_up(error)
         self.optimizer.compiled = True
+
+    def _pays_off(self, loop: Loop, first: Steps, total: int) -> bool:
+        # A few small steps take less time than the trace that would show them to be so.
+        width, weights = first.rows.shape[1], sum(p.size for p in self.optimizer.state)
+        products = total * width * first.arrays[0][0].size * weights  # at most, in usual layers
+        if total < 10 or (total < 100 and products * PRODUCT < WORTHWHILE):
+            return False
+        sizes = [int(size) for size in dict.fromkeys(first.sizes[[0, -1]])]
+        return loop.pays_off(first.arrays, width, sizes, total)
 
     def _go_eager(self, reason: str) -> None:
         self.loop, self.optimizer.compiled = None, False
@@ -107,9 +115,7 @@ class Runner:
             except CompileError as error:
                 self._give_up(error)
         losses = []
-        with np.errstate(
-            all="ignore"
-        ):  # A loss that is not finite gets a better report than these.
+        with np.errstate(all="ignore"):  # A loss that is not finite gets a better report.
             for i in range(count):
                 losses.append(self.step(*steps.batch(i)).item())
                 if not math.isfinite(losses[-1]):
@@ -131,14 +137,11 @@ class Runner:
 
     def _snapshot(self) -> list[tuple[Tensor, Any]]:
         """Arrays never change, so it is enough to remember which one each tensor holds."""
-        tensors = [
-            *self.model.parameters(),
-            *self.model.buffers(),
-            *vars(current_generator()).values(),
-        ]
+        tensors = [*self.model.buffers(), *vars(current_generator()).values()]
         for p, state in self.optimizer.state.items():
             tensors += [p, *state.values()]
-        return [(tensor, tensor.array) for tensor in tensors if isinstance(tensor, Tensor)]
+        tensors += self.model.parameters()
+        return [(x, x.array) for x in dict.fromkeys(x for x in tensors if isinstance(x, Tensor))]
 
     def _is_finite(self, losses: Any) -> bool:
         weights = (p.array for p in self.optimizer.state)
