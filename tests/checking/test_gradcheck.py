@@ -272,3 +272,11 @@ def test_the_same_seed_gives_the_same_report():
 def test_a_rule_that_is_right_for_one_sign_of_upstream_gradient_fails(seed):
     op = xg.Op("one_sided", np.sin, [lambda grad, out, x: np.abs(grad) * np.cos(x)])
     assert check(op, [1.0], seed=seed).op == "one_sided"
+
+
+def test_a_function_may_close_over_a_variable_that_is_set_later():
+    def square(x):
+        return x * x if x.ndim else later
+
+    assert xg.gradcheck(square, [np.ones(2)]).verdict == "pass"
+    later = None

@@ -4,6 +4,7 @@ import pytest
 import tinygrad_xg as xg
 from tinygrad_xg import nn
 from tinygrad_xg.checking import hints
+from tinygrad_xg.core.backward import Step
 
 rng = np.random.default_rng(0)
 X, Y = rng.normal(size=(5, 3)), rng.normal(size=(5, 3))
@@ -123,3 +124,14 @@ def test_errors_say_what_to_do():
     loss.backward()
     with pytest.raises(RuntimeError, match="retain_graph"):
         xg.compare_grads(loss, {"w": W})
+
+
+def test_marking_many_tensors_reads_each_step_a_few_times(monkeypatch):
+    states = [xg.tensor(0.5, requires_grad=True)]
+    for _ in range(100):
+        states.append(states[-1].sin())
+    answers = dict(zip(states, xg.grad(states[-1], states, retain_graph=True), strict=True))
+    reads = []
+    monkeypatch.setattr(Step, "position", property(lambda step: reads.append(1) or step[1]))
+    assert xg.compare_grads(states[-1], answers)
+    assert 0 < len(reads) < 10 * len(states)

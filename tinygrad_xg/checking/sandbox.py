@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -91,5 +91,9 @@ def named_by(function: Any) -> list[Any]:
     """The values of the outer and global variables that a function uses."""
     if not inspect.isfunction(function):
         return []
-    names = inspect.getclosurevars(function)
-    return [*names.nonlocals.values(), *names.globals.values()]
+    found = []
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # The variable may get its value only after the check.
+            found.append(cell.cell_contents)
+    scope = function.__globals__
+    return found + [scope[name] for name in function.__code__.co_names if name in scope]
