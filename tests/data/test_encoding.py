@@ -72,3 +72,15 @@ def test_a_code_too_large_for_memory_is_refused(read):
     encoder = Encoder({"a": {"type": "text", "categories": [f"w{i}" for i in range(100_001)]}})
     with pytest.raises(ValueError, match=r"10,000 × 100,001 numbers.*Leave out 'a'"):
         encoder.transform(read("a\n" + "w1\n" * 10_000, header=True))
+
+
+def test_names_in_another_case_are_matched_in_one_pass(tmp_path, monkeypatch):
+    path, names = tmp_path / "wide.csv", [f"c{i}" for i in range(100)]
+    rows = "\n" + ",".join(["0.5"] * 100) + "\n" + ",".join(["2.5"] * 100)
+    path.write_text(",".join(names) + rows)
+    encoder = xg.data.Encoder.fit(xg.data.read_table(path))
+    path.write_text(",".join(names).upper() + rows)
+    table, seen = xg.data.read_table(path), []
+    monkeypatch.setattr("tinygrad_xg.data.table.loosely", lambda x: seen.append(x) or x.lower())
+    assert encoder.transform(table).tolist() == [[-1] * 100, [1] * 100]
+    assert len(seen) <= 4 * len(names)

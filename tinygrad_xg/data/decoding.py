@@ -5,6 +5,7 @@ import unicodedata
 from contextlib import suppress
 from itertools import islice
 
+_GBK = "GB18030"  # chardet's name for GBK and its extensions
 #: A run of characters in a two-byte encoding, such as GBK or Korea's CP949.
 _WORD = re.compile(rb"(?:[\x80-\xff].)+")
 #: In GBK, punctuation and the 3,755 characters of everyday use.
@@ -42,7 +43,7 @@ def _detect(raw: bytes) -> tuple[str, list[str]]:
             if raw.decode().isascii():
                 return "ascii", []
             by_chance = _COMMON.fullmatch(words := _words(raw)) and _UNUSED.search(words.decode())
-            return "GB18030" if by_chance else "utf-8", []
+            return _GBK if by_chance else "utf-8", []
     import chardet
 
     found = chardet.detect(raw, max_bytes=len(raw))
@@ -50,34 +51,47 @@ def _detect(raw: bytes) -> tuple[str, list[str]]:
         raise ValueError("it is neither text nor a workbook. Save it as CSV or xlsx")
     if found["confidence"] >= 0.1:
         return found["encoding"], []
-    return "GB18030", _only_gbk(raw, found["encoding"])
-
-
-def _only_gbk(raw: bytes, verdict: str) -> list[str]:
-    """Refuse a weak verdict unless the file is likely GBK, and return any doubt that is left.
-
-    Among numbers, a few words are little to go on, and chardet is mostly wrong. But a Chinese Excel
-    saves the book's tables in GBK, so those get a closer look, at their words alone.
-    """
-    import chardet
-
+    # Among numbers, a few words are little to go on, and a weak verdict is mostly wrong. We take
+    # one only for GBK, in which a Chinese Excel saves the book's tables.
     words = _words(raw)
-    chinese, korean = words.decode("gb18030", "replace"), words.decode("euc_kr", "replace")
-    verdicts = chardet.detect_all(words, ignore_threshold=True)
-    # Every common Korean syllable has the bytes of a common Chinese character.
-    korean_too = re.fullmatch("[가-힣 ]+", korean)
-    several = len(set(chinese) - {" "}) >= 4 and not korean_too
-    likely = _COMMON.fullmatch(words) and (several or verdicts[0]["encoding"] == "GB18030")
-    if not (likely or verdict == "GB18030") or all(map(_is_accent, _WORD.finditer(raw))):
+    gbk = found["encoding"] == _GBK or _likely_gbk(raw, words)
+    if not gbk or all(map(_is_accent, _WORD.finditer(raw))):
         raise ValueError(
             f"it is not plain UTF-8, and its words are too few to tell the encoding. {_ADVICE}"
         )
-    if not korean_too:
+    return _GBK, _korean_doubt(words)
+
+
+def _likely_gbk(raw: bytes, words: bytes) -> bool:
+    """A second opinion, for a long file, whose numbers drown its words."""
+    import chardet
+
+    if not _COMMON.fullmatch(words):
+        return False
+    if len(set(words.decode(_GBK, "replace")) - {" "}) >= 4 and not _as_korean(words):
+        return True
+    start = raw.index(words[:2])
+    return any(chardet.detect(x)["encoding"] == _GBK for x in (words, raw[start : start + 200]))
+
+
+def _as_korean(words: bytes) -> str | None:
+    """Every common Korean syllable has the bytes of a common Chinese character."""
+    korean = words.decode("euc_kr", "replace")
+    return korean if re.fullmatch("[가-힣 ]+", korean) else None
+
+
+def _korean_doubt(words: bytes) -> list[str]:
+    """An error if the words are clearly likelier in Korean, and a note if they could be."""
+    import chardet
+
+    if not (korean := _as_korean(words)):
         return []
-    odds = {each["encoding"]: each["confidence"] for each in verdicts}
-    doubt = f"words may be {chinese[:20]!r} in Chinese or {korean[:20]!r} in Korean"
+    doubt = f"words may be {words.decode(_GBK)[:20]!r} in Chinese or {korean[:20]!r} in Korean"
+    odds = {
+        v["encoding"]: v["confidence"] for v in chardet.detect_all(words, ignore_threshold=True)
+    }
     ordinary = not _RARE_JAMO.search(unicodedata.normalize("NFD", korean))
-    if ordinary and odds.get("CP949", 0) > 1.5 * odds.get("GB18030", 0):  # A near tie goes to GBK.
+    if ordinary and odds.get("CP949", 0) > 1.5 * odds.get(_GBK, 0):
         raise ValueError(f"it is not plain UTF-8, and its {doubt}. {_ADVICE}")
     return [f"Its {doubt}. If it is Korean, set `encoding` to cp949."]
 

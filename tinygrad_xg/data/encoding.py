@@ -1,6 +1,6 @@
 """From the columns of a table to the inputs of a network, in a way that can be saved with it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -50,20 +50,14 @@ class Encoder:
         codes: dict[str, dict[str, Any]] = {}
         types = table.types
         for name in table.features if columns is None else table.find(*columns):
-            column = table.frame[name].iloc[rows].dropna()
+            column = table.frame[name].iloc[rows]
+            numbers = column.to_numpy() if types[name] == "number" and not categorical else []
             code = codes[name] = {"type": types[name]}
-            if column.dtype.kind == "f" and not categorical and len(column):
-                spread = float(column.std(ddof=0)) if column.max() > column.min() else 1.0
-                code.update(mean=float(column.mean()), scale=spread if scale else 1.0)
-                continue
-            count = column.nunique()
-            if count > MOST_CATEGORIES or (count >= 10 and count > 0.8 * len(column)):
-                raise ValueError(
-                    f"in {table.path}, column {name!r} has {count:,} different values in "
-                    f"{len(column):,} rows, such as {_words(column[:1])[0][:40]!r}: too many to be "
-                    "categories. Leave it out"
-                )
-            code["categories"] = sorted(_words(column).categories)
+            if len(numbers := np.compress(~np.isnan(numbers), numbers)):
+                spread = float(numbers.std()) if scale and np.ptp(numbers) else 1.0
+                code.update(mean=float(numbers.mean()), scale=spread)
+            else:
+                code["categories"] = _categories(column.dropna(), table.path)
         return cls(codes)
 
     @property
@@ -83,9 +77,8 @@ class Encoder:
     def unseen(self, table: Table, rows: Any = slice(None)) -> list[str]:
         """A sentence for each column that has categories which `fit` did not meet."""
         found = []
-        for name in self.categorical:
-            column, known = _column(table, name, rows), self.columns[name]["categories"]
-            words = _words(column)
+        for name, column in _columns(table, self.categorical, rows):
+            words, known = _words(column), self.columns[name]["categories"]
             if known and (new := words.notna() & ~words.isin(known)).any():
                 first, more = new.argmax(), new.sum() - 1
                 where = f"{column.index.name} {column.index[first]}, under {name!r}"
@@ -108,7 +101,7 @@ class Encoder:
 
         A category that `fit` did not meet is an error or, with `allow_unseen`, an empty cell.
         """
-        table.find(*self.columns)
+        columns = _columns(table, list(self.columns), rows)
         if not allow_unseen and (unseen := self.unseen(table, rows)):
             raise ValueError(
                 f"in {table.path}, {'; '.join(unseen[:3])}. "
@@ -122,8 +115,8 @@ class Encoder:
                 f"{_MOST_ENTRIES:,}. Leave out {widest!r}, or use fewer rows"
             )
         X, start = np.zeros(shape, dtype), 0
-        for name, code in self.columns.items():
-            column = _column(table, name, rows)
+        for name, column in columns:
+            code = self.columns[name]
             if "categories" in code:
                 places = _words(column).set_categories(code["categories"]).codes.astype(int)
                 X[np.flatnonzero(places >= 0), start + places[places >= 0]] = 1
@@ -151,8 +144,21 @@ class Encoder:
         return {name: dict(code) for name, code in self.columns.items()}
 
 
-def _column(table: Table, name: str, rows: Any) -> pd.Series:
-    return table.frame[name if name in table.frame else table.find(name)[0]].iloc[rows]
+def _columns(table: Table, names: list[str], rows: Any) -> Iterator[tuple[str, pd.Series]]:
+    """Each name with its column, however the table spells it. A missing one is an error at once."""
+    spelled = zip(names, table.find(*names), strict=True)
+    return ((name, table.frame[own].iloc[rows]) for name, own in spelled)
+
+
+def _categories(column: pd.Series, path: str) -> list[str]:
+    count = column.nunique()
+    if count > MOST_CATEGORIES or (count >= 10 and count > 0.8 * len(column)):
+        raise ValueError(
+            f"in {path}, column {column.name!r} has {count:,} different values in "
+            f"{len(column):,} rows, such as {_words(column[:1])[0][:40]!r}: too many to be "
+            "categories. Leave it out"
+        )
+    return sorted(_words(column).categories)
 
 
 def _words(column: pd.Series) -> pd.Categorical:
