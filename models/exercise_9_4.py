@@ -3,7 +3,7 @@
     python models/exercise_9_4.py [FILE [--target COLUMN]]
 
 Which starts give a good result? The figure shows three for each k, and the printed means are over
-many of each kind. A --target is left out of the features.
+many of each kind. Name your table's label with --target, or it is clustered with the features.
 """
 
 import exercise_tools as tools
@@ -33,6 +33,8 @@ def main() -> None:
     plane = np.eye(2)
     if options.file:
         X, names = tools.own_file(options)[0], ["first feature, scaled", "second feature, scaled"]
+        if not options.target:
+            print("Every feature above is clustered. If one is the label, name it with --target.\n")
     if X.shape[1] != 2:
         names = ["first principal component", "second principal component"]
         directions = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)[2]

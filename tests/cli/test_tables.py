@@ -163,6 +163,14 @@ def test_cluster_finds_the_best_grouping_of_the_books_table():
     assert Path("four-clusters.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_cluster_says_when_it_may_have_clustered_the_label():
+    line = "cluster melons.csv -k 2 --plot plot.svg"
+    assert "Column 'ripe' was clustered with the rest" in run(line).output
+    assert not found(f"{line} --target ripe")["notes"]
+    save(MELONS[["density", "sugar"]], "melons.csv")
+    assert not found(line)["notes"]
+
+
 @pytest.mark.parametrize("columns", [["color"], ["density"], ["color", "root", "density"]])
 def test_cluster_draws_any_number_of_columns(columns):
     save(MELONS[columns].rename(columns={"density": "$x_{1$"}), "some.csv")

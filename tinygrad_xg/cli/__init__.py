@@ -19,7 +19,7 @@ _SUMMARIES = {
 
 
 @contextmanager
-def _errors_in_one_line() -> Iterator[None]:
+def _without_usage() -> Iterator[None]:
     try:
         yield
     except click.UsageError as error:  # Without its context, it prints no lines of usage.
@@ -40,11 +40,11 @@ class _Commands(click.Group):
             formatter.write_dl(list(_SUMMARIES.items()))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with _errors_in_one_line():
+        with _without_usage():
             return super().parse_args(ctx, args or ["--help"])
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _errors_in_one_line():
+        with _without_usage():
             return super().invoke(ctx)
 
 

@@ -67,8 +67,6 @@ def cluster(
     Example:
       tinygrad-xg cluster melons.csv -k 3 --target ripe
     """
-    from .cluster_plot import draw  # It loads matplotlib.
-
     output = output or Path(f"{file.stem}-clusters.csv")
     plot = plot or Path(f"{file.stem}-clusters.png")
     check_outputs([file], [output, plot])
@@ -87,9 +85,17 @@ def cluster(
             indices[name] = getattr(xg.cluster, name)(X[sample], labels[sample])
         if target is not None:
             indices |= _agreement(table, target, labels)
+
+        from .cluster_plot import draw  # It loads matplotlib, which an error need not wait for.
+
         notes = draw(plot, encoder, X[sample], labels[sample], centres)
         write_csv(output, by_row(table, {"cluster": labels}))
 
+    if target is None and (column := _like_classes(table, names)):
+        notes.append(
+            f"Column {column!r} was clustered with the rest. If it holds known classes, name it "
+            "with --target."
+        )
     if len(sample) < len(X):
         notes.append(f"Davies-Bouldin, Dunn, the silhouette and the plot use {len(sample):,} rows.")
     sizes = np.bincount(labels)[1:].tolist()
@@ -117,6 +123,12 @@ def _fitted(X: Array, k: int, seed: int, file: Path) -> Any:
     if (found := len(np.unique(model.labels_))) < k:
         raise ValueError(f"{file} has {found} different rows, too few for {k} clusters. Lower -k")
     return model
+
+
+def _like_classes(table: Any, names: list[str]) -> str | None:
+    """The last column with a few values that repeat."""
+    most = min(20, len(table) // 2)
+    return next((name for name in names[::-1] if 1 < table.frame[name].nunique() <= most), None)
 
 
 def _sample(labels: Array, seed: int) -> Array:

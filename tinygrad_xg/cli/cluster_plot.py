@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ..data import Encoder
 from ..ops import Array
-from ..teaching.plots import MARKERS, _finish
+from ..teaching.plots.canvas import MARKERS, finish, move_legend
 
 
 def draw(path: Path, encoder: Encoder, X: Array, labels: Array, centres: Array) -> list[str]:
@@ -32,11 +32,8 @@ def draw(path: Path, encoder: Encoder, X: Array, labels: Array, centres: Array) 
     ax.scatter(plane[-k:, 0], plane[-k:, 1], s=110, c="k", marker="+", label="centres")
     if len(encoder.names) == 1 and not encoder.categorical:
         ax.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    _finish(ax, *names)
-    legend = ax.get_legend()
-    assert legend is not None
-    legend.set_loc("upper left")
-    legend.set_bbox_to_anchor((1, 1))
+    finish(ax, *names)
+    move_legend(ax, "upper left", (1, 1))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         figure.savefig(path, dpi=150)
