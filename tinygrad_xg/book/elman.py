@@ -7,7 +7,8 @@ later. Its error is (5.4), summed over the steps of one sequence.
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .network import Floats, Weights, paired, sigmoid
+from .backprop import output_gradient
+from .network import Floats, Weights, sigmoid
 
 
 def elman_forward(net: Weights, u: ArrayLike, X: ArrayLike) -> tuple[Floats, Floats]:
@@ -45,8 +46,7 @@ def elman_gradients(
     """
     X, u = np.asarray(X, float), np.asarray(u, float)
     b, yhat = elman_forward(net, u, X)
-    yhat, Y = paired(yhat, Y)
-    g = yhat * (1 - yhat) * (Y - yhat)
+    g = output_gradient(yhat, Y)
     e = np.zeros((len(X) + 1, len(u)))  # There is no error after the last step.
     for t in reversed(range(len(X))):
         from_next = u @ e[t + 1] if through_time else 0
