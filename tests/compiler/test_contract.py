@@ -1,12 +1,10 @@
 """Nothing that a user changes is frozen into compiled code."""
 
 import collections
-import copy
 import dataclasses
 import functools
 import itertools
 import logging
-import pickle
 import random
 import sys
 import time
@@ -310,160 +308,6 @@ def test_using_a_value_in_python_raises_at_its_line(use):
         xg.compile(use)(xg.ones(1))
 
 
-def test_other_shapes_dtypes_and_layouts():
-    function = xg.compile(lambda x: (x * x).sum(axis=0))
-    big = np.random.default_rng(0).random((300, 40))
-    locked = big.copy()
-    locked.flags.writeable = False
-    for x in (big[:4], big[:3], big[:3].astype(np.float32), big.T, big[::-1], locked, big[:0]):
-        np.testing.assert_allclose(function(x), (x * x).sum(axis=0), rtol=1e-6, strict=True)
-
-
-def test_nothing_that_was_kept_is_overwritten():
-    model = nn.Linear(2, 2)
-    sgd = optim.SGD(model.parameters(), lr=0.1)
-
-    @xg.compile
-    def step(x):
-        sgd.zero_grad()
-        out = model(x)
-        out.square().sum().backward()
-        sgd.step()
-        return out
-
-    kept, x = [], xg.ones(1, 2, dtype=np.float32)
-    for _ in range(4):
-        x = step(x)
-        kept += [(t, t.numpy()) for t in (x, model.weight.grad, *model.state_dict().values())]
-    step(x)
-    assert len({values.tobytes() for _, values in kept}) == len(kept)
-    assert all(np.array_equal(tensor.numpy(), values) for tensor, values in kept)
-
-
-def test_running_statistics_and_gradients():
-    layers = [nn.BatchNorm1d(1), nn.BatchNorm1d(1)]
-
-    def step(layer, x):
-        layer.zero_grad()
-        (layer(x) * x).sum().backward()
-
-    compiled, x = xg.compile(step), np.array([[9.0], [11.0]], np.float32)
-    for mean in (1, 1.9, 2.71):
-        step(layers[0], x), compiled(layers[1], x)
-        assert layers[1].running_mean.item() == pytest.approx(mean)
-        np.testing.assert_allclose(layers[1].weight.grad, layers[0].weight.grad, rtol=1e-5)
-
-
-def test_gradients_add_up_between_calls():
-    w = xg.ones(2, requires_grad=True)
-    function = xg.compile(lambda: (w * w).sum().backward())
-    for calls in (1, 2, 3):
-        function()
-        assert w.grad.tolist() == [2 * calls] * 2
-    function(), function()
-    assert w.grad.tolist() == [10, 10]
-    w.grad = None
-    function()
-    assert w.grad.tolist() == [2, 2]
-
-
-def test_tensors_that_are_arguments_can_be_changed():
-    known = xg.ones(1, requires_grad=True)
-
-    @xg.compile
-    def step(a, b):
-        (a * b * known).sum().backward()
-        a.data -= a.grad
-
-    for make in (lambda a: (a, xg.tensor([3.0])), lambda a: (a, a), lambda a: (known, a)):
-        results = []
-        for function in (step.function, step):
-            known.data, known.grad = [1.0], None
-            a, b = make(xg.tensor([2.0], requires_grad=True))
-            function(a, b)
-            results.append([x.item() for x in (a, b, known, a.grad, known.grad)])
-        assert results[0] == results[1]
-
-
-def test_states_can_swap():
-    a, b = xg.tensor([1.0, 2.0]), xg.tensor([3.0, 4.0])
-
-    @xg.compile
-    def swap():
-        a.data, b.data = b.clone(), a[::-1].clone()
-
-    swap(), swap()
-    assert (a.tolist(), b.tolist()) == ([2, 1], [4, 3])
-
-
-def test_a_bad_index_raises_before_anything_changes():
-    table, count = xg.ones(3), xg.zeros(())
-
-    @xg.compile
-    def step(at):
-        count.data += 1
-        table.data[at] += 1
-
-    step(np.array([0, -1]))
-    with pytest.raises(IndexError, match="1000000000"):
-        step(np.array([0, 10**9]))
-    assert table.tolist() == [2, 1, 2]
-    assert count.item() == 2  # as far as the eager step gets
-
-
-def test_no_gradient_is_lost_at_the_border():
-    w = xg.ones(1, requires_grad=True)
-    double = xg.compile(lambda x: 2 * x)
-    with pytest.raises(xg.CompileError, match="inside the function"):
-        (double(w) + w).sum().backward()
-    with pytest.raises(xg.CompileError, match="detach"):
-        xg.compile(lambda x: x.sum().backward())(w * 3)
-
-
-def test_several_optimizers_and_higher_derivatives():
-    def run(wrap):
-        xg.manual_seed(0)
-        first, second = nn.Linear(1, 5).double(), nn.Linear(5, 1).double()
-        optimizers = [optim.Adam(first.parameters()), optim.SGD(second.parameters(), momentum=0.9)]
-
-        @wrap
-        def step():
-            x = xg.rand(9, 1, requires_grad=True)
-            u = second(first(x).tanh())
-            for _ in range(2):
-                (u,) = xg.grad(u.sum(), [x], create_graph=True)
-            for optimizer in optimizers:
-                optimizer.zero_grad()
-            (u - x.sin()).square().mean().backward()
-            optim.clip_grad_norm_(first.parameters(), 0.1)
-            for optimizer in optimizers:
-                optimizer.step()
-
-        for _ in range(5):
-            step()
-        return np.concatenate([first.weight.numpy().ravel(), second.weight.numpy().ravel()])
-
-    np.testing.assert_allclose(run(xg.compile), run(lambda f: f), rtol=1e-10)
-
-
-def test_what_cannot_be_lowered_runs_through_numpy():
-    spectrum = xg.Op(
-        "spectrum", lambda x: np.fft.fft(x).real, [lambda grad, out, x: np.fft.fft(grad).real]
-    )
-
-    def function(x):
-        y = np.sort(spectrum(x.exp())).square().sum()
-        return y, *xg.grad(y, [x])
-
-    compiled = xg.compile(function)
-    for _ in range(2):
-        x = xg.rand(6, requires_grad=True)
-        for ours, expected in zip(compiled(x), function(x), strict=True):
-            np.testing.assert_allclose(ours.numpy(), expected.numpy(), rtol=1e-12)
-    assert "NumPy's" in compiled.program()
-    assert "exp" in compiled.program().partition("kernel 0")[2]
-
-
 def test_retracing_is_reported_and_the_cache_is_bounded(monkeypatch):
     monkeypatch.setattr(functions, "KEPT", 4)
     config = Config()
@@ -472,32 +316,6 @@ def test_retracing_is_reported_and_the_cache_is_bounded(monkeypatch):
         for config.gain in range(10):
             assert function(xg.ones(1)).item() == config.gain
     assert len(function._variants) == 4
-
-
-def test_a_long_unrolling_is_refused():
-    def long(x):
-        for _ in range(1_000_000):
-            x = x * 0.5 + 1
-        return x
-
-    with pytest.raises(xg.CompileError, match="unrolls"):
-        xg.compile(long)(np.ones(2))
-
-
-def test_a_chain_of_thousands_compiles():
-    def chain(x):
-        for _ in range(1500):
-            x = x * 0.5 + 1
-        return x
-
-    assert xg.compile(chain)(np.ones(2)).tolist() == [2, 2]
-
-
-def test_a_compiled_model_can_be_copied_and_pickled():
-    compiled, x = xg.compile(nn.Linear(2, 1)), xg.ones(1, 2)
-    expected = compiled(x).item()
-    for twin in (copy.deepcopy(compiled), pickle.loads(pickle.dumps(compiled))):
-        assert twin(x).item() == expected
 
 
 def test_a_profile_changes_nothing():

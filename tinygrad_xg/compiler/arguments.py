@@ -15,10 +15,10 @@ from .errors import CompileError
 from .executable import Executable
 from .memory import Buffer, contiguous
 from .program import Value
+from .templates import ARRAYS, Blank, fill, refuse_objects
 from .traced import Traced
 from .tracer import CROSSING, Tracer
 
-ARRAYS = (np.ndarray, np.generic, Tensor)
 #: Above this, pointing the kernels at an array is quicker than copying it.
 LARGE = 32 * 1024
 
@@ -161,7 +161,7 @@ class Border:
         self.inputs.append((position, field, self.given[traced.value]))
         return traced
 
-    def _result(self, tracer: Tracer, x: Any) -> "Blank":
+    def _result(self, tracer: Tracer, x: Any) -> Blank:
         is_tensor = isinstance(x, Tensor)
         value = tracer.value_of(x.array if is_tensor else x)
         buffer = Buffer.row_major(value.shape, value.dtype)
@@ -212,25 +212,3 @@ class Border:
         for position, field, source in self.write_backs:
             setattr(arrays[position], field, None if source is None else results[source])
         return results[0] if type(self.template) is Blank else fill(self.template, results)
-
-
-class Blank:
-    """Where a result goes in what the function returns."""
-
-    def __init__(self, position: int) -> None:
-        self.position = position
-
-
-def fill(template: Any, results: list[Any]) -> Any:
-    return map_nested(Blank, lambda blank: results[blank.position], template)
-
-
-def refuse_objects(template: Any) -> None:
-    if isinstance(template, list | tuple | dict):
-        for item in template.values() if isinstance(template, dict) else template:
-            refuse_objects(item)
-    elif not isinstance(template, (Blank, *vetting.PLAIN)):
-        raise CompileError(
-            f"the function returns a {type(template).__name__}. Compiled code returns tensors, "
-            "arrays and plain values, alone or in tuples, lists and dicts."
-        )

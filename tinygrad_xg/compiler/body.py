@@ -7,10 +7,10 @@ import numpy as np
 
 from ..core import Tensor
 from ..ops.nested import map_nested
-from .arguments import ARRAYS, Blank, refuse_objects
 from .index import ZERO, counter
 from .memory import Buffer
 from .program import Value
+from .templates import ARRAYS, Blank, refuse_objects
 from .traced import Traced
 from .tracer import Tracer
 

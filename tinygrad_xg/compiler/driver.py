@@ -9,7 +9,7 @@ import functools
 import os
 import threading
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import resources
 from typing import Any
@@ -18,6 +18,7 @@ import numpy as np
 
 from .machine import Library, lock
 from .memory import address_of, allocate
+from .pacing import Pacer
 from .target import Target, host
 
 # Numbers too small to be normal, into which an optimizer's moments decay, are up to a hundred
@@ -55,8 +56,6 @@ define internal void @relax() nounwind { ret void }
 KERNEL = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, *[ctypes.c_int64] * 4)
 #: How many times an idle helper looks for work before it sleeps: about 0.2 ms.
 _PATIENCE = 10_000
-#: Seconds for which running alone, and with help, are each tried.
-_TRIAL = 4e-4
 _THREADS, _RUNNING = 4, 32  # fields of %Pool
 
 
@@ -133,40 +132,6 @@ def pool() -> Pool | None:
 
 if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's threads.
     os.register_at_fork(after_in_child=pool.cache_clear)
-
-
-class Pacer:
-    """Says for how many more steps to run with helpers, or alone.
-
-    Short steps gain from helpers only if those have idle cores close by, which can change at any
-    time. The bits are the same either way, so the clock may decide.
-    """
-
-    def __init__(self) -> None:
-        self._stretches = self._plan()
-        self._begin(*next(self._stretches))
-
-    def _begin(self, helped: bool, steps: int) -> None:
-        self.helped, self.steps, self._length, self._seconds = helped, steps, steps, 0.0
-
-    def record(self, steps: int, seconds: float) -> None:
-        self.steps, self._seconds = self.steps - steps, self._seconds + seconds
-        if not self.steps:
-            self._begin(*self._stretches.send(self._seconds / self._length))
-
-    @staticmethod
-    def _plan() -> Generator[tuple[bool, int], float, None]:
-        """Each stretch is answered with the time that its steps took."""
-        pace = yield True, 16
-        if pace > _TRIAL:  # Long steps nearly always gain, and their trial is dear. It can wait.
-            pace = yield True, 200
-        while True:
-            trial = max(int(_TRIAL / pace), 2)
-            yield False, 1  # A switch moves the data between the caches.
-            alone = yield False, trial
-            yield True, trial  # while the helpers wake
-            helped = yield True, trial
-            pace = yield helped < alone, 120 * trial
 
 
 class Job:

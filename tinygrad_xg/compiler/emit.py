@@ -14,13 +14,12 @@ import numpy as np
 
 from .assembly import INDEX, Code, Register
 from .functions import FUNCTIONS, cast
-from .kernel import Expr, Kernel, walk
+from .kernel import PAIRWISE, Expr, Kernel, walk
 from .moves import Moves, Point, Scope
 from .schedule import Schedule
 
 #: Every kernel has this signature. It returns 1, or 0 if a check has failed.
 SIGNATURE = "(ptr %buffers, i64 %step, i64 %last, i64 %part, i64 %parts)"
-_COMBINE = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
 #: A tile whose points have more expressions than this between them is finished in a loop.
 _WRITTEN_OUT = 64
 Carried = list[Register]
@@ -30,10 +29,9 @@ def _neutral(how: str, dtype: np.dtype[Any]) -> Any:
     """The value that changes nothing in a reduction."""
     if how in ("sum", "prod"):
         return int(how == "prod")
-    low, high = (
-        (-math.inf, math.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    )
-    return low if how.endswith("max") else high
+    if dtype.kind == "f":
+        return -math.inf if how.endswith("max") else math.inf
+    return np.iinfo(dtype).min if how.endswith("max") else np.iinfo(dtype).max
 
 
 class Emitter:
@@ -92,10 +90,9 @@ class Emitter:
         for axis in axes:
             offsets[axis] = range(0, scope.extents[axis], self.unit(axis))
         order = sorted(range(len(offsets)), key=lambda axis: axis == self.plan.vector)
+        places = [order.index(axis) for axis in range(len(order))]
         combinations = itertools.product(*[offsets[axis] for axis in order])
-        return [
-            tuple(each[order.index(axis)] for axis in range(len(order))) for each in combinations
-        ]
+        return [tuple(each[place] for place in places) for each in combinations]
 
     # Expressions
 
@@ -164,9 +161,8 @@ class Emitter:
         code, unit, kind = self.code, self.unit(axis), results[0].type
         row = [point for point in points if point[axis] == 0]
         stack = code.on_stack(f"[{len(points)} x {kind}]")
-        for i, (_, result) in enumerate(
-            sorted(zip(points, results, strict=True), key=lambda x: x[0][axis])
-        ):
+        by_row = sorted(zip(points, results, strict=True), key=lambda pair: pair[0][axis])
+        for i, (_, result) in enumerate(by_row):
             slot = code.name(f"getelementptr {kind}, ptr {stack}, i64 {i}")
             code.lines.append(f"store {result}, ptr {slot}")
 
@@ -219,13 +215,13 @@ class Emitter:
         plan, (term,), how = self.plan, reduction.args, reduction.how
         self.hoist(walk([term]), lambda x: x.axes.isdisjoint(plan.inner), scope, points)
         start = self.code.number(_neutral(how, term.dtype), term.dtype, plan.lanes)
-        if how not in _COMBINE:
+        if how not in PAIRWISE:
             return self.search(term, how, start, scope, points)
-        combine = FUNCTIONS[_COMBINE[how]]
+        combine = FUNCTIONS[PAIRWISE[how]]
         # An addition takes several cycles, so a small tile keeps several totals for each result.
         at_once = math.prod(-(-plan.steps[a] // self.unit(a)) for a in plan.inner)
         chains = min(max(8 // len(points), 1), at_once)
-
+        across = plan.vector in plan.inner  # The lanes of a vector belong to one result.
         loads = [x for x in walk([term]) if x.op == "load"]
 
         def accumulate(inner: Scope, totals: Carried) -> Carried:
@@ -237,9 +233,7 @@ class Emitter:
                 for i, point in enumerate(points, turn % chains * len(points)):
                     point = tuple(map(sum, zip(point, along, strict=True)))
                     value = self.evaluate(term, here, point, plan.lanes)
-                    filled = (
-                        self.moves.filled(here, point) if plan.vector in plan.inner else plan.lanes
-                    )
+                    filled = self.moves.filled(here, point) if across else plan.lanes
                     if filled < plan.lanes:  # The lanes past the end must not count.
                         kept = [j if j < filled else j + plan.lanes for j in range(plan.lanes)]
                         value = value.shuffle(kept, start)
@@ -248,9 +242,7 @@ class Emitter:
 
         totals = self.sweep(plan.inner, scope, [start] * (chains * len(points)), accumulate)
         results = [_in_pairs(combine, totals[i :: len(points)]) for i in range(len(points))]
-        return (
-            [_across_lanes(combine, x) for x in results] if plan.vector in plan.inner else results
-        )
+        return [_across_lanes(combine, x) for x in results] if across else results
 
     def search(
         self, term: Expr, how: str, start: Register, scope: Scope, points: list[Point]
@@ -270,16 +262,13 @@ class Emitter:
                     value = self.evaluate(term, inner, point, start.width)
                     worse = value <= bests[i] if how == "argmax" else value >= bests[i]
                     stays = worse | bests[i].differs(bests[i])  # The first NaN wins, as in NumPy.
-                    bests[i], found[i] = (
-                        stays.choose(bests[i], value),
-                        stays.choose(found[i], place),
-                    )
+                    bests[i] = stays.choose(bests[i], value)
+                    found[i] = stays.choose(found[i], place)
             return bests + found
 
         first = self.code.number(0, places, start.width)
-        return self.sweep(self.plan.inner, scope, [start] * count + [first] * count, compare)[
-            count:
-        ]
+        carried = self.sweep(self.plan.inner, scope, [start] * count + [first] * count, compare)
+        return carried[count:]
 
 
 def _in_pairs(combine: Callable[..., Register], xs: list[Register]) -> Register:

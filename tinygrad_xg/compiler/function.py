@@ -121,14 +121,8 @@ class Compiled:
         self.compilations += 1
         if self.compilations == REPORTED:
             self._report(key, world)
-        return Variant(
-            key,
-            world,
-            border,
-            step,
-            Job([step.executable.table], step.executable.threaded),
-            tracer.switches,
-        )
+        job = Job([step.executable.table], step.executable.threaded)
+        return Variant(key, world, border, step, job, tracer.switches)
 
     def _report(self, key: Any, world: World) -> None:
         last = self._variants[0]

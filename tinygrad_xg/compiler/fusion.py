@@ -12,7 +12,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from .index import ZERO, Affine, Index, substitute
-from .kernel import Expr, Kernel, loop_index, loops_for, walk
+from .kernel import PAIRWISE, Expr, Kernel, loop_index, loops_for, walk
 from .ordering import Dependencies
 from .program import Value
 
@@ -20,14 +20,13 @@ from .program import Value
 SHORT = 4
 #: Expressions are built by recursion, so a long chain is cut into statements.
 MAX_DEPTH = 60
-_PAIRWISE = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
 
 
 def _is_loop(value: Value) -> bool:
     """Whether this is a reduction that needs loops of its own."""
     if value.kind != "reduce":
         return False
-    return value.args[0].size > SHORT * value.size or value.how not in _PAIRWISE
+    return value.args[0].size > SHORT * value.size or value.how not in PAIRWISE
 
 
 def find_statements(
@@ -192,7 +191,7 @@ class Fusion:
         places = itertools.product(*map(range, source.shape[len(index) :]))
         terms = [entry(source, (*index, *map(Affine, place))) for place in places]
         return functools.reduce(
-            lambda *xs: kernel.expr(_PAIRWISE[value.how], value.dtype, xs), terms
+            lambda *xs: kernel.expr(PAIRWISE[value.how], value.dtype, xs), terms
         )
 
 

@@ -80,9 +80,8 @@ class Guards:
                 self.item(container, key)
         elif not isinstance(container, tuple | frozenset):
             self._wholes.append((container, _contents(container)))
-            self._copies.append(
-                (container, (dict if isinstance(container, dict) else list)(container))
-            )
+            copy = dict(container) if isinstance(container, dict) else list(container)
+            self._copies.append((container, copy))
 
     def array(self, array: np.ndarray[Any, Any]) -> tuple[Any, ...]:
         self._arrays.append((array, _bytes(array)))
@@ -150,12 +149,8 @@ class Guards:
             changed = len(now) != len(then) or not all(map(is_, now, then))
             if changed and hasattr(container, "clear"):
                 container.clear()
-                fill = (
-                    dict.update
-                    if type(container) is dict
-                    else getattr(type(container), "extend", None)
-                )
-                (fill or type(container).update)(container, copy)
+                kind = type(container)
+                (kind.extend if hasattr(kind, "extend") else kind.update)(container, copy)
         for holder, key, item in zip(*self._items, strict=True):
             if type(holder) is dict:
                 holder[key] = item

@@ -9,6 +9,9 @@ import numpy as np
 from .index import Index, counter, variables
 from .program import Value
 
+#: For each reduction, the function that joins two of its terms.
+PAIRWISE = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
+
 
 @dataclass(eq=False, slots=True)
 class Expr:

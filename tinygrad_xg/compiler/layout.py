@@ -102,9 +102,8 @@ class Search:
             fixed: dict[int, float] = {}
             loads: dict[int, float] = {}
             for kernel in self.users.get(buffer, ()):
-                for axis, penalty, packable in self.wishes[kernel][self.choice[kernel]].get(
-                    buffer, ()
-                ):
+                wishes = self.wishes[kernel][self.choice[kernel]]
+                for axis, penalty, packable in wishes.get(buffer, ()):
                     totals = loads if packable else fixed
                     totals[axis] = totals.get(axis, 0) + penalty
             packing = _PACKED * buffer.size + 10
@@ -163,9 +162,8 @@ class Search:
                             parents[root((kernel, vector))] = root((buffer, wish.axis))
         families: dict[Any, dict[Kernel, int]] = {}
         for kernel, choices in self.options.items():
-            for vector in (
-                sorted(choices, key=lambda v: -choices[v].cycles) if len(choices) > 1 else ()
-            ):
+            slowest_first = sorted(choices, key=lambda vector: -choices[vector].cycles)
+            for vector in slowest_first if len(choices) > 1 else ():
                 families.setdefault(root((kernel, vector)), {})[kernel] = vector
         return sorted((f for f in families.values() if len(f) > 1), key=len, reverse=True)
 

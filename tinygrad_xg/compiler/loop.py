@@ -7,12 +7,12 @@ import numpy as np
 
 from ..core import current_generator, mode
 from . import costs
-from .arguments import fill
 from .body import AHEAD, Body
 from .driver import Job
 from .errors import CompileError
 from .memory import contiguous
 from .state import Step, Store
+from .templates import fill
 from .tracer import Settling, trace
 from .world import World
 

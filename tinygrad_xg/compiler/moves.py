@@ -34,10 +34,11 @@ class Scope(NamedTuple):
 class Moves:
     def __init__(self, code: Code, plan: Schedule, evaluate: Callable[..., Register]) -> None:
         self.code, self.plan, self.evaluate = code, plan, evaluate
-        slots = (
-            code.name(f"getelementptr ptr, ptr %buffers, i64 {i}") for i in range(len(plan.buffers))
-        )
+        slots = (self._moved("%buffers", "ptr", f"i64 {i}") for i in range(len(plan.buffers)))
         self.pointers = [code.name(f"load ptr, ptr {slot}") for slot in slots]
+
+    def _moved(self, pointer: str, element: str, distance: Register | str) -> str:
+        return self.code.name(f"getelementptr {element}, ptr {pointer}, {distance}")
 
     def filled(self, scope: Scope, point: Point) -> int:
         """How many lanes of the vector at this point lie before the end of its axis."""
@@ -66,20 +67,11 @@ class Moves:
         for position, stride in moving:
             key = (pointer, position, stride)
             if key not in scope.known:
-                distance = (
-                    position
-                    if stride == 1
-                    else self.code.value(f"mul nsw {position}, {stride}", INDEX)
-                )
-                scope.known[key] = self.code.name(
-                    f"getelementptr {element}, ptr {pointer}, {distance}"
-                )
+                if stride != 1:
+                    position = self.code.value(f"mul nsw {position}, {stride}", INDEX)
+                scope.known[key] = self._moved(pointer, element, position)
             pointer = scope.known[key]
-        return (
-            self.code.name(f"getelementptr {element}, ptr {pointer}, i64 {offset}")
-            if offset
-            else pointer
-        )
+        return self._moved(pointer, element, f"i64 {offset}") if offset else pointer
 
     def _runs_along(self, x: Expr, axis: int) -> bool:
         """Whether the entries along this axis lie side by side."""
@@ -101,6 +93,9 @@ class Moves:
     def _width(self, x: Expr, scope: Scope, point: Point) -> int:
         return self.plan.lanes if self.plan.accesses[x].padded else self.filled(scope, point)
 
+    def _is_square(self, scope: Scope, point: Point) -> bool:
+        return scope.extents.get(self.plan.turn) == self.plan.lanes == self.filled(scope, point)
+
     def load(self, x: Expr, scope: Scope, point: Point) -> Register:
         lanes, turn = self.plan.lanes, self.plan.turn
         if self.plan.vector not in x.axes:
@@ -111,9 +106,7 @@ class Moves:
                 value = value.splat(lanes)
             elif value.width < lanes:
                 value = value.shuffle([min(lane, value.width) for lane in range(lanes)])
-        elif self._runs_along(x, turn) and scope.extents.get(turn) == lanes == self.filled(
-            scope, point
-        ):
+        elif self._runs_along(x, turn) and self._is_square(scope, point):
             corner = tuple(0 if axis == turn else i for axis, i in enumerate(point))
             if (x, corner) not in scope.known:
                 rows = [

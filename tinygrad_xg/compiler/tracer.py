@@ -57,9 +57,9 @@ class Tracer:
         return Traced(self.program, self.program.input(shape, dtype))
 
     def value_of(self, array: Array) -> Value:
-        return (
-            array.value if isinstance(array, Traced) else self.program.constant(np.asarray(array))
-        )
+        if isinstance(array, Traced):
+            return array.value
+        return self.program.constant(np.asarray(array))
 
     def created(self, tensor: Tensor) -> None:
         self._created.add(id(tensor))
@@ -103,10 +103,8 @@ class Tracer:
             self.had_grad[tensor], self._grads[tensor] = grad is not None, None
             if grad is not None:
                 traced = self.input(tensor._array.shape, tensor._array.dtype)
-                self.inputs[Place(tensor, "_grad")], self._grads[tensor] = (
-                    traced.value,
-                    wrap(traced),
-                )
+                self.inputs[Place(tensor, "_grad")] = traced.value
+                self._grads[tensor] = wrap(traced)
         return self._grads[tensor]
 
     def write_grad(self, tensor: Tensor, grad: Tensor | None) -> None:

@@ -12,19 +12,8 @@ import numpy as np
 
 from ..core.graph import PACKAGE
 
-PLAIN = (
-    type(None),
-    type(...),
-    type(NotImplemented),
-    bool,
-    int,
-    float,
-    complex,
-    str,
-    bytes,
-    slice,
-    range,
-)
+_NOTHINGS = (types.NoneType, types.EllipsisType, types.NotImplementedType)
+PLAIN = (*_NOTHINGS, bool, int, float, complex, str, bytes, slice, range)
 PLAIN_KINDS = (int, float, str, np.generic, np.dtype, np.ufunc, Enum, os.PathLike)
 CONTAINERS = (tuple, list, dict, set, frozenset, deque)
 #: Classes written in C whose state we can see.
@@ -75,9 +64,8 @@ def is_pure(thing: Any) -> bool:
     if callable(thing) and hasattr(thing, "__name__"):
         return is_trusted(getattr(thing, "__objclass__", thing))
     inert = str(kind.__module__).lstrip("_").split(".")[0] in ("numpy", "typing", "operator")
-    return (
-        inert and is_trusted(kind) and kind is not np.ndarray
-    ) or kind.__name__ == "_tuplegetter"
+    is_field = kind.__name__ == "_tuplegetter"  # of a named tuple
+    return is_field or (inert and is_trusted(kind) and kind is not np.ndarray)
 
 
 def is_opaque(thing: Any) -> bool:

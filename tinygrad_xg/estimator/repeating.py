@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 
 from ..core import Generator, using
+from ..training.restarts import one_blas_thread
 
 Result = TypeVar("Result")
 
@@ -78,11 +78,5 @@ def repeat(
 
 
 def _on_one_thread(task: Callable[..., Result], *arguments: Any) -> Result:
-    """BLAS rounds differently on one thread and on two. Compiled kernels never do."""
-    with _blas().limit(limits=1):
+    with one_blas_thread():
         return task(*arguments)
-
-
-@functools.cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")

@@ -13,7 +13,7 @@ from .feeds import ArrayFeed, IterableFeed, split
 from .history import DivergedError, History
 from .inputs import checked, uncompiled
 from .predict import Predictor, join, switched
-from .settings import check_fit
+from .settings import as_list, check_fit
 from .step import make_step
 from .trainer import Diverged, Trainer
 from .watch import EarlyStopping, Progress, epochs_until_due, evaluate, is_summed, named_metrics
@@ -71,7 +71,6 @@ def fit(
     check_fit(model, loss, optimizer, epochs, batch_size, patience, validation, compile)
     metrics = named_metrics(metrics, loss)
     callbacks = [callbacks] if callable(callbacks) else list(callbacks)
-    penalties = penalty if isinstance(penalty, list | tuple) else [penalty] * (penalty is not None)
     lone_rows = not any(getattr(part, "needs_several_rows", False) for part in model.modules())
 
     def from_arrays(arrays: tuple[Any, ...], rows: Any = None) -> ArrayFeed:
@@ -97,7 +96,9 @@ def fit(
         held_out = IterableFeed(validation, dtype, passes=epochs)
 
     history = History()
-    trainer = Trainer(make_step(model, loss, optimizer, penalties), model, optimizer, history)
+    trainer = Trainer(
+        make_step(model, loss, optimizer, as_list(penalty)), model, optimizer, history
+    )
     stopping = None if patience is None else EarlyStopping(model, history, patience)
     bar = Progress(progress, feed.steps_per_epoch and epochs * feed.steps_per_epoch)
 

@@ -1,10 +1,10 @@
 """Several random starts (section 5.4): each may end in a local minimum, and the best is kept."""
 
 import copy
+import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from .fit import fit
 from .history import DivergedError, History
 from .inputs import Casts, checked
 from .predict import Predictor
-from .settings import require_count
+from .settings import as_list, require_count
 from .watch import evaluate
 
 
@@ -76,7 +76,7 @@ def fit_restarts(
     random = current_generator() if seed is None else Generator(seed)
     # One draw for each, so that more starts begin with the same ones.
     seeds = [random.bits((1,)).item() for _ in range(starts)]
-    run = delayed(partial(_one_start, build, optimizer, schedule))
+    run = delayed(functools.partial(_one_start, build, optimizer, schedule))
     ends = Parallel(n_jobs, return_as="generator")(run(each, X, y, options) for each in seeds)
 
     scores: list[float] = []
@@ -97,12 +97,10 @@ def fit_restarts(
 def _one_start(
     build: Any, make_optimizer: Any, make_schedule: Any, seed: int, X: Any, y: Any, options: Any
 ) -> tuple[float, Restarts | DivergedError]:
-    from threadpoolctl import threadpool_limits
-
     # Neither the number of BLAS threads, which changes the rounding, nor what a callback remembers
     # of another start may depend on how the starts were shared out.
     options = options | {"callbacks": copy.deepcopy(options.get("callbacks", ()))}
-    with threadpool_limits(1), using(generator=Generator(seed)):
+    with one_blas_thread(), using(generator=Generator(seed)):
         model = build()
         optimizer = make_optimizer(model.parameters())
         schedule = None if make_schedule is None else make_schedule(optimizer)
@@ -113,8 +111,20 @@ def _one_start(
         if history.val_loss:
             score = history.val_loss[(history.best_epoch or history.epochs) - 1]
         else:
-            score = _training_loss(model, X, y, options["loss"], _penalties(options))
+            score = _training_loss(model, X, y, options["loss"], as_list(options.get("penalty")))
     return math.inf if math.isnan(score) else score, Restarts(model, optimizer, history)
+
+
+def one_blas_thread() -> Any:
+    """BLAS rounds differently on one thread and on two. Compiled kernels never do."""
+    return _blas().limit(limits=1)
+
+
+@functools.cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _training_loss(model: Module, X: Any, y: Any, loss: Any, penalties: list[Any]) -> float:
@@ -132,11 +142,6 @@ def _training_loss(model: Module, X: Any, y: Any, loss: Any, penalties: list[Any
         )
 
 
-def _penalties(options: dict[str, Any]) -> list[Any]:
-    penalty = options.get("penalty") or []
-    return list(penalty) if isinstance(penalty, list | tuple) else [penalty]
-
-
 def _check_reusable(build: Any, optimizer: Any, schedule: Any, X: Any, options: Any) -> None:
     """Refuse what belongs to one model, or lasts for one run."""
     if isinstance(build, Module) or not callable(build):
@@ -149,7 +154,9 @@ def _check_reusable(build: Any, optimizer: Any, schedule: Any, X: Any, options: 
         raise TypeError("each start needs a new schedule: pass a function of the optimizer")
     if isinstance(X, Iterator) or isinstance(options.get("validation"), Iterator):
         raise TypeError("an iterator would be used up by the first start: pass a list of batches")
-    if any(getattr(penalty, "params", None) is not None for penalty in _penalties(options)):
+    if any(
+        getattr(penalty, "params", None) is not None for penalty in as_list(options.get("penalty"))
+    ):
         raise TypeError(
             "this penalty's params belong to another model. Pass a function of the model, "
             "as lambda model: 1e-4 * model[0].weight.square().sum()"

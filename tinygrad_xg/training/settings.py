@@ -18,6 +18,11 @@ def require_mode(compile: Any) -> None:
         raise ValueError(f'compile is "auto", True or False, not {compile!r}')
 
 
+def as_list(penalty: Any) -> list[Any]:
+    """From None, one penalty or several."""
+    return list(penalty) if isinstance(penalty, list | tuple) else [penalty] * (penalty is not None)
+
+
 def check_fit(
     model: Module,
     loss: Any,

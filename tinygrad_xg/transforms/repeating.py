@@ -13,7 +13,7 @@ from .stacked import Stacked
 #: No transform builds a result of more bytes than this.
 LIMIT = 4 * 2**30
 #: How many entries a stack may have, so that it stays in the cache; and all of a pass's together.
-_CACHED, _KEPT = 1 << 17, 1 << 24
+_CACHED, _KEPT = 1 << 19, 1 << 24
 #: Products with fewer rows than this are slow, whatever the cache does.
 _FEWEST = 64
 

@@ -7,12 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...ops import (
-    activations,
-    arithmetic,
-    discrete,
-    elementary,
-)
+from ...ops import activations, arithmetic, discrete, elementary
 from ..program import Program, Value, number_in
 from .table import LOWERINGS, Operand, Unsupported, common, convert, lowers
 

@@ -7,11 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...ops import (
-    einsum,
-    products,
-    reductions,
-)
+from ...ops import einsum, products, reductions
 from ..index import ZERO, counter
 from ..program import Program, Value
 from .subscripts import outline

@@ -50,13 +50,8 @@ def _in_range(p: Program, index: Value, length: int) -> Value:
     zero, n = (p.full((), number, np.int64) for number in (0, length))
     wide = p.cast(index, np.int64)
     if index.dtype.kind == "i":
-        wide = p.map(
-            "where",
-            np.int64,
-            p.map("less", bool, wide, zero),
-            p.map("add", np.int64, wide, n),
-            wide,
-        )
+        negative, from_end = p.map("less", bool, wide, zero), p.map("add", np.int64, wide, n)
+        wide = p.map("where", np.int64, negative, from_end, wide)
     inside = p.map("less", bool, p.cast(wide, np.uint64), p.cast(n, np.uint64))
     p.check(inside)
     return p.map("where", np.int64, inside, wide, zero)  # The load may come before the check.

@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...ops import (
-    Op,
-)
+from ...ops import Op
 from ..program import Program, Value, number_in
 
 
