@@ -39,7 +39,9 @@ def test_where_keeps_every_bit(dtype):
     odd = np.array([0.0, -0.0, 1.5, np.inf, -np.inf, np.nan], dtype)
     x, y = np.random.default_rng(0).choice(odd, (2, 50, 60))
     condition, numbers = draw(50, 60) > 0, (0, -0.0, True, -np.inf, np.float64(2))
-    for sides in itertools.product((x, *numbers), (y, y[0], np.arange(60), y[0].tolist(), *numbers)):
+    for sides in itertools.product(
+        (x, *numbers), (y, y[0], np.arange(60), y[0].tolist(), *numbers)
+    ):
         found, expected = OPS["where"](condition, *sides), np.where(condition, *sides)
         assert (found.dtype, found.tobytes()) == (expected.dtype, expected.tobytes())
 

@@ -68,7 +68,7 @@ def _sum(x: Array, axis: Axis = None, keepdims: Any = False) -> Array:
     return keep_axes(total, x, axes) if keepdims else total
 
 
-def _long_sum(x: Array, axes: tuple[int, ...], keepdims: bool) -> Array:
+def _long_sum(x: Array, axes: tuple[int, ...], keepdims: Any) -> Array:
     """The innermost axes are summed in the dtype of `x` while that is safe, the rest in float64."""
     inner = tuple(i for i in by_stride(x) if i in axes)
     while count(x, inner) > LONG_SUM:
@@ -78,7 +78,7 @@ def _long_sum(x: Array, axes: tuple[int, ...], keepdims: bool) -> Array:
 
 
 def _spread(grad: Array, out: Array, x: Array, axis: Axis = None, keepdims: bool = False) -> Array:
-    return np.broadcast_to(keep_axes(grad, x, axis), x.shape)
+    return np.broadcast_to(keep_axes(aligned(grad, out), x, axis), x.shape)
 
 
 sum = Op("sum", _sum, [_spread], r"\sum #1", ["1"])
