@@ -231,3 +231,25 @@ def test_sequential_holds_modules_only(part):
 def test_a_module_without_forward_says_so():
     with pytest.raises(NotImplementedError, match="ModuleList needs a forward"):
         nn.ModuleList()(X)
+
+
+def test_a_parts_own_train_method_is_called():
+    class Frozen(nn.Sequential):
+        def train(self, mode=True):
+            super().train(mode)
+            self[0].eval()
+            return self
+
+    model = nn.Sequential(Frozen(nn.BatchNorm1d(2), nn.Dropout()))
+    assert [part.training for part in model.train()[0]] == [False, True]
+    assert not any(part.training for part in model.eval().modules())
+
+
+def test_parts_with_their_own_train_method_may_refer_to_each_other():
+    class Part(nn.Module):
+        def train(self, mode=True):
+            return super().train(mode)
+
+    a, b = Part(), Part()
+    a.other, b.other = b, a
+    assert not nn.Sequential(a).eval()[0].other.training

@@ -1,5 +1,6 @@
 """Modules that hold other modules."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
@@ -30,11 +31,9 @@ class _Container(Module):
         """Add a part under a name, or replace the one that has it."""
         self._add(name, module)
 
-    def _members(self) -> Iterator[tuple[str, Any]]:
-        yield from self._parts.items()
-        for name, value in vars(self).items():
-            if name != "_parts":
-                yield from members(value, name)
+    def _members(self) -> list[tuple[str, Any]]:
+        others = (members(value, name) for name, value in vars(self).items() if name != "_parts")
+        return [*self._parts.items(), *itertools.chain.from_iterable(others)]
 
     def __getattr__(self, name: str) -> Any:
         if name not in vars(self).get("_parts", ()):

@@ -9,6 +9,8 @@ import numpy as np
 from ..core import Tensor, mode
 from ..ops.operands import as_array
 
+_SETTINGS = frozenset([bool, int, float, str, type(None)])
+
 
 class Parameter(Tensor):
     """A tensor that its module trains. It is float32, unless `data` or `dtype` says otherwise.
@@ -46,15 +48,18 @@ class UnsavedBuffer(Buffer):
     __slots__ = ()
 
 
-def members(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+def members(value: Any, name: str) -> list[tuple[str, Any]]:
     """The modules and tensors in an attribute, which may hold them in lists and dicts."""
+    if type(value) in _SETTINGS:
+        return []
     if hasattr(type(value), "_stands_for"):  # a compiled module
         value = value.function
-    if isinstance(value, Module | Tensor):
-        yield name, value
-    elif isinstance(value, list | tuple | dict):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from members(item, f"{name}.{key}")
+    if isinstance(value, (Module, Tensor)):
+        return [(name, value)]
+    if not isinstance(value, (list, tuple, dict)):
+        return []
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return [found for key, item in items for found in members(item, f"{name}.{key}")]
 
 
 class Hook:
@@ -144,21 +149,18 @@ class Module:
 
     # Finding the parts
 
-    def _members(self) -> Iterator[tuple[str, Any]]:
-        for name, value in vars(self).items():
-            yield from members(value, name)
+    def _members(self) -> list[tuple[str, Any]]:
+        return [found for name, value in vars(self).items() for found in members(value, name)]
 
-    def _walk(
-        self, prefix: str = "", inside: tuple["Module", ...] = ()
-    ) -> Iterator[tuple[str, Any]]:
+    def _walk(self, prefix: str = "", inside: tuple["Module", ...] = ()) -> list[tuple[str, Any]]:
         """Every tensor and module below this one, under each name that it has."""
-        inside = (*inside, self)
-        found = list(self._members())
-        yield from ((prefix + name, x) for name, x in found if isinstance(x, Tensor))
-        for name, x in found:
-            if isinstance(x, Module) and x not in inside:  # A part may refer to its owner.
-                yield prefix + name, x
-                yield from x._walk(f"{prefix}{name}.", inside)
+        inside, tensors, below = (*inside, self), [], []
+        for name, x in self._members():
+            if isinstance(x, Tensor):
+                tensors.append((prefix + name, x))
+            elif x not in inside:  # A part may refer to its owner.
+                below += [(prefix + name, x), *x._walk(f"{prefix}{name}.", inside)]
+        return tensors + below
 
     def _named(self, kind: type) -> Iterator[tuple[str, Any]]:
         first_names: dict[int, tuple[str, Any]] = {}
@@ -215,8 +217,12 @@ class Module:
         >>> nn.Linear(2, 1).eval().train().training
         True
         """
-        for module in self.modules():
+        modules = list(self.modules())
+        for module in modules:
             module.training = mode
+        for part in modules[:0:-1]:  # A part's own `train` may keep some of its layers frozen.
+            if type(part).train is not Module.train and self not in part.modules():
+                part.train(mode)
         return self
 
     def eval(self) -> Self:
@@ -326,7 +332,7 @@ class Module:
         plain = (bool, int, float, str, tuple)
         settings = {k: v for k, v in vars(self).items() if isinstance(v, plain) and k[0] != "_"}
         return ", ".join(
-            f"{k}={v!r}" for k, v in settings.items() if k != "training" and not any(members(v, k))
+            f"{k}={v!r}" for k, v in settings.items() if k != "training" and not members(v, k)
         )
 
     @reprlib.recursive_repr()
