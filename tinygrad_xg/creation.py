@@ -81,7 +81,7 @@ def zeros_like(x: Any, dtype: Any = None, **options: Any) -> Tensor:
     >>> xg.zeros_like(xg.tensor([1, 2]))
     tensor([0, 0])
     """
-    return zeros(x.shape, dtype=dtype or x.dtype, **options)
+    return full_like(x, 0, dtype, **options)
 
 
 def ones_like(x: Any, dtype: Any = None, **options: Any) -> Tensor:
@@ -90,7 +90,7 @@ def ones_like(x: Any, dtype: Any = None, **options: Any) -> Tensor:
     >>> xg.ones_like(xg.zeros(2))
     tensor([1., 1.])
     """
-    return ones(x.shape, dtype=dtype or x.dtype, **options)
+    return full_like(x, 1, dtype, **options)
 
 
 def full_like(x: Any, fill_value: float, dtype: Any = None, **options: Any) -> Tensor:
@@ -99,6 +99,7 @@ def full_like(x: Any, fill_value: float, dtype: Any = None, **options: Any) -> T
     >>> xg.full_like(xg.zeros(2), 7)
     tensor([7., 7.])
     """
+    x = x if hasattr(x, "dtype") else np.array(x)
     return full(x.shape, fill_value, dtype or x.dtype, **options)
 
 

@@ -93,3 +93,8 @@ def test_each_use_of_a_row_adds_whatever_the_dtype_of_the_index(dtype):
     table[rows].backward(np.arange(12).reshape(2, 2, 3))
     assert table.grad[[100, 255, 0]].tolist() == [[6, 8, 10], [3, 4, 5], [9, 10, 11]]
     assert table.grad.sum() == 66
+
+
+def test_a_list_can_be_the_model_for_a_new_tensor():
+    assert xg.zeros_like([[1.5, 2]]).tolist() == [[0, 0]]
+    assert xg.ones_like([1, 2]).dtype == np.int64

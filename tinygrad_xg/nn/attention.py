@@ -106,10 +106,8 @@ class MultiheadAttention(Module):
         dtype: Any = None,
     ) -> None:
         refuse(add_bias_kv=add_bias_kv, add_zero_attn=add_zero_attn)
-        self.embed_dim, self.num_heads = (
-            whole("embed_dim", embed_dim),
-            whole("num_heads", num_heads),
-        )
+        self.embed_dim = whole("embed_dim", embed_dim)
+        self.num_heads = whole("num_heads", num_heads)
         if embed_dim % num_heads:
             raise ValueError(f"num_heads={num_heads} must divide embed_dim={embed_dim}")
         self.head_dim = embed_dim // num_heads

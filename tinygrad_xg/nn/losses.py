@@ -238,6 +238,11 @@ def binary_cross_entropy(
     return reduce(_weighted(ops.binary_cross_entropy(p, y), weight), reduction)
 
 
+def _unless(right_side: Array, cost: Tensor) -> Tensor:
+    """An infinite score on the right side costs nothing, where 0 * inf would be NaN."""
+    return cost.masked_fill(right_side & np.isinf(cost.array), 0)
+
+
 def binary_cross_entropy_with_logits(
     input: Any, target: Any, weight: Any = None, *, reduction: str = "mean", pos_weight: Any = None
 ) -> Tensor:
@@ -249,11 +254,6 @@ def binary_cross_entropy_with_logits(
     z, y = paired(input, target)
     _warn_if_from(activations.sigmoid, z, "Remove the last sigmoid, or use BCELoss.")
     _require_probability(y, "target")
-    # An infinite score on the right side costs nothing, where 0 * inf would be NaN.
-    yes, no = (-z).softplus(), z.softplus()
-    yes, no = (
-        yes.masked_fill((y == 0) & np.isinf(yes), 0),
-        no.masked_fill((y == 1) & np.isinf(no), 0),
-    )
+    yes, no = _unless(y.array == 0, (-z).softplus()), _unless(y.array == 1, z.softplus())
     losses = _weighted(y * yes, pos_weight) + (1 - y) * no
     return reduce(_weighted(losses, weight), reduction)

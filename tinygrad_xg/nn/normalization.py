@@ -45,10 +45,8 @@ def layer_norm(
     >>> F.layer_norm([[1.0, 5.0]], [2], eps=0)
     tensor([[-1.,  1.]])
     """
-    x, shape = (
-        as_floats(input, weight if isinstance(weight, Tensor) else None),
-        _shape(normalized_shape),
-    )
+    x = as_floats(input, weight if isinstance(weight, Tensor) else None)
+    shape = _shape(normalized_shape)
     if x.shape[-len(shape) :] != shape:
         raise ValueError(f"this layer takes shapes that end in {shape}, not {x.shape}")
     weight, bias = _checked(shape, x, weight=weight, bias=bias)

@@ -1,10 +1,7 @@
 """Layers that change no values."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
-
-from numpy.lib.array_utils import normalize_axis_index
 
 from ..core import Tensor
 from .inputs import as_tensor
@@ -50,12 +47,4 @@ class Unflatten(Module):
         self.dim, self.unflattened_size = dim, tuple(unflattened_size)
 
     def forward(self, input: Any) -> Tensor:
-        x = as_tensor(input)
-        axis = normalize_axis_index(self.dim, x.ndim)
-        known = math.prod(n for n in self.unflattened_size if n != -1)
-        lengths = [x.shape[axis] // max(known, 1) if n == -1 else n for n in self.unflattened_size]
-        if math.prod(lengths) != x.shape[axis]:
-            raise ValueError(
-                f"axis {axis} of {x.shape} does not split into {self.unflattened_size}"
-            )
-        return x.reshape((*x.shape[:axis], *lengths, *x.shape[axis + 1 :]))
+        return as_tensor(input).unflatten(self.dim, self.unflattened_size)

@@ -100,9 +100,8 @@ def _parse(subscripts: str, ndims: list[int]) -> tuple[list[str], str]:
     if spare and "..." not in result:
         raise ValueError(f"the result of {subscripts!r} needs '...' too")
     pairs = zip(inputs, hidden, strict=True)
-    return [t.replace("...", spare[len(spare) - n :]) for t, n in pairs], result.replace(
-        "...", spare
-    )
+    labels = [term.replace("...", spare[len(spare) - n :]) for term, n in pairs]
+    return labels, result.replace("...", spare)
 
 
 def _diagonals(term: Term) -> Term:

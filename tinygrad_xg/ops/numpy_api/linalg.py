@@ -15,16 +15,9 @@ from ..reductions import Axis
 from .registry import accepts_dim, as_axis, implements
 
 __all__ = [
-    "cholesky",
-    "det",
-    "inv",
-    "matrix_norm",
-    "matrix_power",
-    "norm",
-    "slogdet",
-    "solve",
+    "cholesky", "det", "inv", "matrix_norm", "matrix_power", "norm", "slogdet", "solve",
     "vector_norm",
-]
+]  # fmt: skip
 
 
 class SignAndLog(NamedTuple):
@@ -53,9 +46,8 @@ def vector_norm(x: Array, ord: float = 2, axis: Axis = None, keepdims: bool = Fa
         return (reductions.max if ord > 0 else reductions.min)(abs(x), **over)
     if ord > 0:
         return _power(reductions.sum(_power(abs(x), ord), **over), 1 / ord)
-    no_zero = (
-        reductions.sum(x == 0, **over) == 0
-    )  # One zero makes the sum infinite, and the norm 0.
+    # One zero makes the sum infinite, and the norm 0.
+    no_zero = reductions.sum(x == 0, **over) == 0
     return no_zero * reductions.sum(np.where(x == 0, 1, abs(x)) ** ord, **over) ** (1 / ord)
 
 

@@ -91,9 +91,7 @@ def moveaxis(a: Array, source: Any, destination: Any) -> Array:
     >>> xg.moveaxis(xg.zeros(2, 3, 4), 0, -1).shape
     (3, 4, 2)
     """
-    labelled = np.broadcast_to(
-        0, tuple(range(a.ndim))
-    )  # Each axis has its own number as its length.
+    labelled = np.broadcast_to(0, tuple(range(a.ndim)))  # An axis's length is its number.
     return shapes.transpose(a, axes=np.moveaxis(labelled, source, destination).shape)
 
 

@@ -101,7 +101,10 @@ def unflatten(a: Array, dim: int, sizes: Sequence[int]) -> Array:
     (2, 3, 4)
     """
     axis = normalize_axis_index(dim, a.ndim)
-    lengths = np.broadcast_to(0, a.shape[axis]).reshape(as_ints(sizes)).shape
+    try:
+        lengths = np.broadcast_to(0, a.shape[axis]).reshape(as_ints(sizes)).shape
+    except ValueError:
+        raise ValueError(f"axis {axis} of {a.shape} does not split into {sizes}") from None
     return reshape(a, a.shape[:axis] + lengths + a.shape[axis + 1 :])
 
 
