@@ -5,6 +5,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import check_estimator
 
 from tinygrad_xg.networks import ART1, FuzzyART
+from tinygrad_xg.networks import art as source
 
 IRIS = load_iris().data
 BITS = load_digits().data[:60] > 8
@@ -82,3 +83,11 @@ def test_a_blank_pattern_wipes_nothing():
 def test_art1_refuses_what_is_not_binary():
     with pytest.raises(ValueError, match=r"X\[0, 1\] is 0.5.*binarize"):
         ART1().fit([[1, 0.5]])
+
+
+def test_few_steps_are_lost_to_running_out_of_units(monkeypatch):
+    choices, steps = source._choices, []
+    monkeypatch.setattr(source, "_choices", lambda *x: steps.append(1) or choices(*x))
+    X = np.random.default_rng(0).random((300, 2))
+    assert FuzzyART(1, compile=False).partial_fit(X).n_clusters_ == 300
+    assert len(steps) < 2 * len(X)

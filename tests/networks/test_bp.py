@@ -46,7 +46,7 @@ def test_parameters_start_between_zero_and_one_in_float32():
 
 
 def test_mistakes_are_named():
-    with pytest.raises(ValueError, match="at least one neuron"):
+    with pytest.raises(ValueError, match="q is 1 or more"):
         BPNetwork(2, 0, 1)
     net = BPNetwork(2, 2, 1)
     with pytest.raises(ValueError, match="takes 2 features"):

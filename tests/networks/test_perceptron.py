@@ -66,3 +66,13 @@ def test_many_classes_learn_as_in_scikit_learn():
 def test_partial_fit_refuses_an_unlisted_class():
     with pytest.raises(ValueError, match=r"\[2\] are not among"):
         Perceptron().partial_fit(X, [0, 1, 2, 0], classes=[0, 1])
+
+
+def test_passes_taken_together_end_as_passes_taken_singly():
+    X = np.arange(12.0)[:, None]
+    y = X[:, 0] > 8
+    whole, single = Perceptron(shuffle=False).fit(X, y), Perceptron()
+    while not single.partial_fit(X, y, classes=[False, True]).converged_:
+        pass
+    assert whole.mistakes_ == single.mistakes_ and whole.n_iter_ > 8
+    assert (whole.w_ == single.w_).all()

@@ -75,3 +75,17 @@ def test_pixels_are_refused_unless_their_range_is_given():
     scaled = RBM(4, bounds=(0, 255), random_state=0).fit(pixels)
     np.testing.assert_array_equal(scaled.w_, plain.w_)
     assert set(scaled.sample(5, n_steps=2).ravel()) == {0, 255}
+
+
+def test_partial_fit_checks_settings_that_have_changed():
+    rbm = RBM(2, n_iter=0).fit(np.eye(2))
+    with pytest.raises(ValueError, match="batch_size"):
+        rbm.set_params(batch_size=0).partial_fit(np.eye(2))
+
+
+@pytest.mark.parametrize("compile", [False, True])
+def test_more_learning_leaves_the_earlier_weights_as_they_were(compile):
+    rbm = RBM(2, n_iter=1, batch_size=2, compile=compile).fit(np.eye(4))
+    earlier, values = rbm.w_, rbm.w_.copy()
+    rbm.partial_fit(np.eye(4))
+    assert (earlier == values).all() and (rbm.w_ != values).any()

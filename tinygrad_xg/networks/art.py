@@ -11,6 +11,7 @@ With ∧ for the entrywise minimum and |x| for the sum, both treat a pattern I a
 """
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -82,24 +83,25 @@ class _ART(ClusterMixin, BaseEstimator):
             units, old = np.arange(w.shape[0]), w.array
             choices = np.where(units < count.array, _choices(pattern, old, vigilance, alpha), -1.0)
             is_new = choices.max() < 0
-            full.data = full.array | (is_new & (count.array == len(units)))
+            full.array = full.array | (is_new & (count.array == len(units)))
             winner = np.where(full.array, -1, np.where(is_new, count.array, choices.argmax()))
             learned = np.where(is_new, pattern, rate * np.minimum(pattern, old) + (1 - rate) * old)
-            w.data = np.where((units == winner)[:, None], learned, old)
-            count.data = count.array + (is_new & ~full.array)
+            w.array = np.where((units == winner)[:, None], learned, old)
+            count.array = count.array + (is_new & ~full.array)
             return winner
 
         # Compiled code has fixed shapes. So there are spare units, and once these have run out the
-        # steps do nothing, until we come back with more.
+        # steps do nothing, until we come back with more. That is likeliest among the first rows.
         labels, done, room = np.empty(len(patterns), int), 0, 0
         while done < len(patterns):
+            stretch = min(max(done, 32), 1024, len(patterns) - done)
             if not room or full.item():
                 room = max(1 << int(count.item()).bit_length(), 16)
                 w.array = np.pad(w.array, [(0, room - len(w.array)), (0, 0)])
                 full.data = False
-                repeats = len(patterns) / min(len(patterns), 1024)
+                repeats = (len(patterns) - done) / stretch
                 runner = estimator.Runner(step, w.size, repeats=repeats, compile=self.compile)
-            winners = runner.steps([patterns], np.arange(done, min(done + 1024, len(patterns))))
+            winners = runner.steps([patterns], np.arange(done, done + stretch))
             winners = winners[winners >= 0]
             labels[done : done + len(winners)] = winners
             done += len(winners)
@@ -118,6 +120,7 @@ class _ART(ClusterMixin, BaseEstimator):
         return runner.map([self._patterns(X, first=False)])
 
 
+@dataclass(eq=False, repr=False)
 class ART1(_ART):
     """Clusters rows of 0 and 1. A unit's weights are the bits that all its patterns have had.
 
@@ -132,17 +135,12 @@ class ART1(_ART):
     (array([0, 0, 1]), array([-1]))
     """
 
-    def __init__(
-        self,
-        vigilance: float = 0.5,
-        *,
-        L: float = 2.0,
-        binarize: float | None = None,
-        max_iter: int = 100,
-        compile: bool | str = "auto",
-    ) -> None:
-        self.vigilance, self.L, self.binarize = vigilance, L, binarize
-        self.max_iter, self.compile = max_iter, compile
+    vigilance: float = 0.5
+    _: KW_ONLY
+    L: float = 2.0
+    binarize: float | None = None
+    max_iter: int = 100
+    compile: bool | str = "auto"
 
     def _patterns(self, X: Any, first: bool) -> Array:
         return as_bits(estimator.validated(self, X, reset=first), self.binarize)
@@ -152,6 +150,7 @@ class ART1(_ART):
         return self.L - 1, 1.0  # The bottom-up weights L w / (L - 1 + |w|) make the same choice.
 
 
+@dataclass(eq=False, repr=False)
 class FuzzyART(_ART):
     """Clusters rows of real numbers. A row x is coded as (x, 1 - x), which makes each unit a box.
 
@@ -168,18 +167,13 @@ class FuzzyART(_ART):
     (array([0, 0, 1]), array([0.125, 0.25 ]))
     """
 
-    def __init__(
-        self,
-        vigilance: float = 0.6,
-        *,
-        alpha: float = 0.001,
-        learning_rate: float = 1.0,
-        bounds: Any = "auto",
-        max_iter: int = 100,
-        compile: bool | str = "auto",
-    ) -> None:
-        self.vigilance, self.alpha, self.learning_rate = vigilance, alpha, learning_rate
-        self.bounds, self.max_iter, self.compile = bounds, max_iter, compile
+    vigilance: float = 0.6
+    _: KW_ONLY
+    alpha: float = 0.001
+    learning_rate: float = 1.0
+    bounds: Any = "auto"
+    max_iter: int = 100
+    compile: bool | str = "auto"
 
     @property
     def boxes_(self) -> Array:

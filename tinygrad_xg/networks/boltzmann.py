@@ -3,6 +3,7 @@
 It learns as in Ackley, Hinton and Sejnowski, "A learning algorithm for Boltzmann machines" (1985).
 """
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import estimator
 from ..core import Generator, Tensor
 from ..ops import Array
+from ..ops.activations import sigmoid
 from .binary import MOST_UNITS, all_states, as_bits
 
 #: Annealing starts at this temperature, and has come down to 1 after half the sweeps.
@@ -26,10 +28,10 @@ class _Chains:
         temperature, cooling = Tensor(1.0), Tensor(1.0)
 
         def redraw(w_i: Array, theta_i: Array, is_i: Array) -> None:
-            gap = s @ w_i + theta_i  # how much lower the energy is with unit i on
-            on = random.uniform((count,)) < (gap / temperature).sigmoid().array
-            s.data = np.where(is_i & free.array, on[:, None], s.array)
-            temperature.data = np.maximum(temperature.array * cooling.array, 1.0)
+            gap = s.array @ w_i + theta_i  # how much lower the energy is with unit i on
+            on = random.uniform((count,)) < sigmoid(gap / temperature.array)
+            s.array = np.where(is_i & free.array, on[:, None], s.array)
+            temperature.array = np.maximum(temperature.array * cooling.array, 1.0)
 
         self.s, self.free, self.temperature, self.cooling = s, free, temperature, cooling
         self.random, self.one_hot = random, np.eye(units, dtype=bool)
@@ -45,6 +47,7 @@ class _Chains:
         return self.s.numpy()
 
 
+@dataclass(eq=False, repr=False)
 class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Units that are 0 or 1 at random, joined by symmetric weights. The visible ones come first.
 
@@ -69,25 +72,18 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     array([0.2, 0.2, 0.2, 0.4])
     """
 
-    def __init__(
-        self,
-        n_hidden: int = 2,
-        *,
-        connections: Any = None,
-        learning_rate: float = 0.3,
-        n_steps: int = 1000,
-        noise: float = 0.1,
-        n_init: int | str = "auto",
-        n_chains: int = 64,
-        n_sweeps: int = 10,
-        binarize: float | None = None,
-        random_state: Any = None,
-        compile: bool | str = "auto",
-    ) -> None:
-        self.n_hidden, self.connections, self.learning_rate = n_hidden, connections, learning_rate
-        self.n_steps, self.n_chains, self.n_sweeps = n_steps, n_chains, n_sweeps
-        self.noise, self.n_init = noise, n_init
-        self.binarize, self.random_state, self.compile = binarize, random_state, compile
+    n_hidden: int = 2
+    _: KW_ONLY
+    connections: Any = None
+    learning_rate: float = 0.3
+    n_steps: int = 1000
+    noise: float = 0.1
+    n_init: int | str = "auto"
+    n_chains: int = 64
+    n_sweeps: int = 10
+    binarize: float | None = None
+    random_state: Any = None
+    compile: bool | str = "auto"
 
     @classmethod
     def of(cls, w: Any, theta: Any, n_hidden: int = 0, **settings: Any) -> Self:
@@ -145,7 +141,7 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             rows, waiting, progress = V[waiting[:n]], waiting[n:], step / self.n_steps
             flipped = random.uniform(rows.shape) < self.noise * (1 - progress)
             clamped[:n, : V.shape[1]] = rows != flipped
-            data, free = np.split(chains.settle(w, theta, clamped, self.n_sweeps), 2)
+            data, free = chains.settle(w, theta, clamped, self.n_sweeps).reshape(2, n, units)
             change = self.learning_rate * (1 - progress)
             w = w + change * np.sign(data.T @ data - free.T @ free) * joined
             theta = theta + change * np.sign((data - free).sum(axis=0))
@@ -171,10 +167,8 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     def _log_probabilities(self) -> Tensor:
         check_is_fitted(self, "w_")
-        states = all_states(len(self.w_))
-        return Tensor(
-            -estimator.Runner(self._energy, 20, compile=False).map([states])
-        ).log_softmax()
+        runner = estimator.Runner(self._energy, len(self.w_), compile=False)
+        return Tensor(-runner.map([all_states(len(self.w_))])).log_softmax()
 
     def probabilities(self) -> Array:
         """(5.21) exactly, for every state of up to 20 units, in the order of counting in binary."""
@@ -182,9 +176,11 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     def score_samples(self, X: Any) -> Array:
         """The exact log-probability of each row on the visible units, for up to 20 units in all."""
+        return self._log_likelihood(self._visible(X))
+
+    def _visible(self, X: Any) -> Array:
         check_is_fitted(self, "w_")
-        V = as_bits(estimator.validated(self, X, reset=False), self.binarize)
-        return self._log_likelihood(V)
+        return as_bits(estimator.validated(self, X, reset=False), self.binarize)
 
     def _log_likelihood(self, V: Array) -> Array:
         log_p = self._log_probabilities().reshape(2 ** V.shape[1], -1).logsumexp(axis=1)
@@ -196,8 +192,7 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     def transform(self, X: Any) -> Array:
         """The exact probability that each of up to 20 hidden units is on, given each row."""
-        check_is_fitted(self, "w_")
-        V = as_bits(estimator.validated(self, X, reset=False), self.binarize)
+        V = self._visible(X)
         d = V.shape[1]
         h = all_states(len(self.w_) - d)
         alone, between = self._energy(np.pad(h, [(0, 0), (d, 0)])), self.w_[:d, d:]
@@ -226,7 +221,6 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             if given.shape != (self.n_features_in_,) or set(given[~np.isnan(given)]) - {0, 1}:
                 raise ValueError(f"given needs {self.n_features_in_} values, each 0, 1 or None")
             clamped[:, : len(given)] = given
-        chains = _Chains(
-            *clamped.shape, estimator.generator(self.random_state), compile=self.compile
-        )
+        random = estimator.generator(self.random_state)
+        chains = _Chains(*clamped.shape, random, compile=self.compile)
         return chains.settle(self.w_, self.theta_, clamped, n_sweeps).astype(int)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core import Tensor, current_generator
 from ..nn import Module, Parameter
-from ..nn.inputs import as_tensor
+from ..nn.inputs import as_tensor, whole
 from ..nn.losses import paired
 
 
@@ -24,9 +24,7 @@ class BPNetwork(Module):
     """
 
     def __init__(self, d: int, q: int, l: int, dtype: Any = np.float32) -> None:
-        if min(d, q, l) < 1:
-            raise ValueError(f"each layer needs at least one neuron, but d, q, l = {d}, {q}, {l}")
-        self.d, self.q, self.l = d, q, l
+        self.d, self.q, self.l = whole("d", d), whole("q", q), whole("l", l)
         uniform = current_generator().uniform
         self.v = Parameter(uniform((d, q)), dtype=dtype)
         self.gamma = Parameter(uniform((q,)), dtype=dtype)

@@ -1,17 +1,17 @@
 """Feed-forward networks trained by `xg.fit`, as scikit-learn estimators."""
 
-import itertools
+import functools
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .. import nn, optim
-from ..core import Tensor
+from ..core import Tensor, no_grad
 from ..estimator import (
     as_table,
     require_choice,
@@ -22,49 +22,48 @@ from ..estimator import (
     validated,
     weights_for,
 )
-from ..estimator.members import require_classes, require_labels
 from ..ops import Array
-from ..training import History, fit, predict
+from ..training import History, fit
 from ..training.feeds import split
+from .supervised import SoftmaxClassifier, classes_in, feed_forward, layer_sizes, outputs_of
 
 _ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid, "logistic": nn.Sigmoid}
 
 
-def _squared_error(yhat: Tensor, y: Tensor) -> Tensor:
-    return (yhat - y).square().sum(axis=1) / 2  # (5.4)
+# Each of these gives a term for every output j of every row k. A row's terms add up to its E_k.
+def _squared_error(yhat: Tensor, y: Array) -> Tensor:
+    return (yhat - y).square() / 2  # (5.4)
 
 
-def _squared_error_of_sigmoid(beta: Tensor, y: Tensor) -> Tensor:
+def _squared_error_of_sigmoid(beta: Tensor, y: Array) -> Tensor:
     return _squared_error(beta.sigmoid(), y)
 
 
-def _cross_entropy(beta: Tensor, y: Tensor) -> Tensor:
-    return -(y * beta.log_softmax()).sum(axis=1)
+def _cross_entropy(beta: Tensor, y: Array) -> Tensor:
+    return beta.log_softmax() * -y
 
 
-class _DataTerm(nn.Module):
-    """The first term of (5.17). A row's targets are followed by its weight."""
-
-    def __init__(self, E_k: Callable[[Tensor, Tensor], Tensor], lam: float, dtype: Any) -> None:
-        self.E_k = E_k
-        self.lam = Tensor(lam, dtype)  # In a tensor, so that a search over it compiles just once.
-
-    def forward(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        return self.lam * (targets[:, -1] * self.E_k(outputs, targets[:, :-1])).mean()
+def _data_term(terms: Callable[[Tensor, Array], Tensor], outputs: Tensor, rows: Tensor) -> Tensor:
+    """The first term of (5.17). Each row has its targets, and then λ times its weight."""
+    y, weight = rows.array[:, :-1], rows.array[:, -1:]
+    return (terms(outputs, y) * (weight / len(y))).sum()
 
 
 class _Plateau:
     """A callback that says stop once E of (5.17) has not fallen by `tol` for some epochs."""
 
-    def __init__(self, tol: float, epochs: int, penalty: Callable[[], float]) -> None:
-        self.tol, self.epochs, self.penalty = tol, epochs, penalty
+    def __init__(self, tol: float, epochs: int, network: nn.Module, penalty: Any) -> None:
+        self.tol, self.epochs, self.network, self.penalty = tol, epochs, network, penalty
         self.lowest, self.since = np.inf, 0
 
     def __call__(self, history: History) -> bool:
-        E = history.loss[-1] + self.penalty()
-        self.lowest, self.since = (
-            (E, 0) if self.lowest - self.tol > E else (self.lowest, self.since + 1)
-        )
+        E = history.loss[-1]
+        if self.penalty is not None:
+            with no_grad():
+                E += self.penalty(self.network).item()
+        self.since += 1
+        if self.lowest - self.tol > E:
+            self.lowest, self.since = E, 0
         return self.since >= self.epochs
 
 
@@ -88,38 +87,27 @@ class _Scale:
         return table * self.factor + self.shift
 
 
+@dataclass(eq=False, repr=False)
 class _BPEstimator(BaseEstimator):
-    def __init__(
-        self,
-        hidden_layer_sizes: Any = (100,),
-        activation: str = "relu",
-        *,
-        lam: float = 1.0,
-        solver: str = "adam",
-        learning_rate_init: float = 0.001,
-        momentum: float = 0.9,
-        batch_size: int | None = 200,
-        max_iter: int = 200,
-        tol: float | None = 1e-4,
-        n_iter_no_change: int = 10,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        standardize: bool = True,
-        shuffle: bool = True,
-        random_state: Any = None,
-        compile: bool | str = "auto",
-    ) -> None:
-        self.hidden_layer_sizes, self.activation, self.lam = hidden_layer_sizes, activation, lam
-        self.solver, self.learning_rate_init, self.momentum = solver, learning_rate_init, momentum
-        self.batch_size, self.max_iter = batch_size, max_iter
-        self.tol, self.n_iter_no_change = tol, n_iter_no_change
-        self.early_stopping, self.validation_fraction = early_stopping, validation_fraction
-        self.standardize, self.shuffle = standardize, shuffle
-        self.random_state, self.compile = random_state, compile
+    hidden_layer_sizes: Any = (100,)
+    activation: str = "relu"
+    _: KW_ONLY
+    lam: float = 1.0
+    solver: str = "adam"
+    learning_rate_init: float = 0.001
+    momentum: float = 0.9
+    batch_size: int | None = 200
+    max_iter: int = 200
+    tol: float | None = 1e-4
+    n_iter_no_change: int = 10
+    early_stopping: bool = False
+    validation_fraction: float = 0.1
+    standardize: bool = True
+    shuffle: bool = True
+    random_state: Any = None
+    compile: bool | str = "auto"
 
     def _check_settings(self) -> None:
-        for size in np.ravel(self.hidden_layer_sizes).tolist():
-            require_count("each of hidden_layer_sizes", size)
         require_choice("activation", self.activation, _ACTIVATIONS)
         require_choice("solver", self.solver, ["adam", "sgd", "lbfgs"])
         require_number("lam", self.lam, high=1, above=True)
@@ -129,13 +117,6 @@ class _BPEstimator(BaseEstimator):
         require_count("max_iter", self.max_iter)
         require_count("n_iter_no_change", self.n_iter_no_change)
 
-    def _network(self, inputs: int, outputs: int, dtype: Any) -> nn.Sequential:
-        sizes = [inputs, *np.ravel(self.hidden_layer_sizes).tolist(), outputs]
-        layers: list[nn.Module] = []
-        for fan_in, fan_out in itertools.pairwise(sizes):
-            layers += [nn.Linear(fan_in, fan_out, dtype=dtype), _ACTIVATIONS[self.activation]()]
-        return nn.Sequential(*layers[:-1])
-
     def _optimizer(self, params: Any) -> optim.Optimizer:
         if self.solver == "lbfgs":
             return optim.LBFGS(params, max_iter=10, line_search_fn="strong_wolfe")
@@ -143,9 +124,10 @@ class _BPEstimator(BaseEstimator):
             return optim.SGD(params, lr=self.learning_rate_init, momentum=self.momentum)
         return optim.Adam(params, lr=self.learning_rate_init)
 
-    def _train(self, X: Array, Y: Array, weights: Array, E_k: Any) -> Self:
+    def _train(self, X: Array, Y: Array, weights: Array, terms: Any) -> Self:
         """Minimise (5.17) for the targets `Y`, which have a column for each output."""
         self._check_settings()
+        sizes = [X.shape[1], *layer_sizes(self.hidden_layer_sizes), Y.shape[1]]
         if not weights.all():
             X, Y, weights = (each[weights > 0] for each in (X, Y, weights))
         self._dtype, (split_seed, seed) = X.dtype, seeds(self.random_state, 2)
@@ -153,27 +135,25 @@ class _BPEstimator(BaseEstimator):
         if self.early_stopping:
             parts = split(Y, self.validation_fraction, split_seed)
         self._scale = _Scale(X[parts[0]], weights[parts[0]], self.standardize)
-        training, *validation = [
-            (
-                self._scale.apply(X[rows], X.dtype),
-                np.column_stack([Y[rows], weights[rows] / weights[rows].mean()]).astype(X.dtype),
-            )
-            for rows in parts
-        ]
+
+        def prepared(rows: Any) -> tuple[Array, Array]:
+            weight = self.lam * weights[rows] / weights[rows].mean()
+            targets = np.column_stack([Y[rows], weight]).astype(X.dtype, copy=False)
+            return self._scale.apply(X[rows], X.dtype), targets
 
         with seeded(seed):
-            network = self._network(X.shape[1], Y.shape[1], X.dtype)
+            network = feed_forward(sizes, _ACTIVATIONS[self.activation], X.dtype)
             penalty = nn.L2Penalty(1 - self.lam) if self.lam < 1 else None
             stopping: dict[str, Any] = {}
-            if validation:
-                stopping = {"validation": validation[0], "patience": self.n_iter_no_change}
+            if self.early_stopping:
+                stopping = {"validation": prepared(parts[1]), "patience": self.n_iter_no_change}
             elif self.tol is not None:
-                second_term = (lambda: penalty(network).item()) if penalty else (lambda: 0.0)
-                stopping = {"callbacks": _Plateau(self.tol, self.n_iter_no_change, second_term)}
+                plateau = _Plateau(self.tol, self.n_iter_no_change, network, penalty)
+                stopping = {"callbacks": plateau}
             history = fit(
                 network,
-                *training,
-                loss=_DataTerm(E_k, self.lam, X.dtype),
+                *prepared(parts[0]),
+                loss=functools.partial(_data_term, terms),
                 penalty=penalty,
                 optimizer=self._optimizer(network.parameters()),
                 epochs=self.max_iter,
@@ -190,12 +170,16 @@ class _BPEstimator(BaseEstimator):
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self, "network_")
-        with np.errstate(over="ignore"):  # What is too large for float32 gets a proper error.
-            X = as_table(self._scale.apply(validated(self, X, reset=False), self._dtype))
-        return predict(self.network_, X, batch_size=512)
+        with np.errstate(over="ignore"):
+            X = self._scale.apply(validated(self, X, reset=False), self._dtype)
+        if not np.isfinite(X).all():
+            raise ValueError(f"X has a value that is too large for {self._dtype!r}")
+        width = max(max(layer.weight.shape) for layer in self.network_[::2])
+        return outputs_of(self.network_, X, width)
 
 
-class BPClassifier(ClassifierMixin, _BPEstimator):
+@dataclass(eq=False, repr=False, kw_only=True)
+class BPClassifier(SoftmaxClassifier, _BPEstimator):
     """A network with a softmax output, trained by BP on cross-entropy. It minimises (5.17).
 
     hidden_layer_sizes  the number of units in each hidden layer
@@ -218,46 +202,15 @@ class BPClassifier(ClassifierMixin, _BPEstimator):
     array([0, 1, 1, 0])
     """
 
-    def __init__(
-        self,
-        hidden_layer_sizes: Any = (100,),
-        activation: str = "relu",
-        *,
-        lam: float = 1.0,
-        loss: str = "cross_entropy",
-        solver: str = "adam",
-        learning_rate_init: float = 0.001,
-        momentum: float = 0.9,
-        batch_size: int | None = 200,
-        max_iter: int = 200,
-        tol: float | None = 1e-4,
-        n_iter_no_change: int = 10,
-        early_stopping: bool = False,
-        validation_fraction: float = 0.1,
-        standardize: bool = True,
-        shuffle: bool = True,
-        random_state: Any = None,
-        compile: bool | str = "auto",
-    ) -> None:
-        # scikit-learn reads the settings from this signature, so it has to list them all again.
-        super().__init__(
-            hidden_layer_sizes, activation, lam=lam, solver=solver,
-            learning_rate_init=learning_rate_init, momentum=momentum, batch_size=batch_size,
-            max_iter=max_iter, tol=tol, n_iter_no_change=n_iter_no_change,
-            early_stopping=early_stopping, validation_fraction=validation_fraction,
-            standardize=standardize, shuffle=shuffle, random_state=random_state, compile=compile,
-        )  # fmt: skip
-        self.loss = loss
+    loss: str = "cross_entropy"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train a new network, with an output for each class."""
         errors = {"cross_entropy": _cross_entropy, "squared_error": _squared_error_of_sigmoid}
         require_choice("loss", self.loss, errors)
         X, y = validated(self, X, y)
-        require_labels(y)
-        self.classes_, places = np.unique(y, return_inverse=True)
-        require_classes(self.classes_)
-        one_hot = places[:, None] == np.arange(len(self.classes_))
+        self.classes_ = classes_in(y)
+        one_hot = y[:, None] == self.classes_
         return self._train(X, one_hot, weights_for(sample_weight, X), errors[self.loss])
 
     def predict_log_proba(self, X: Any) -> Array:
@@ -276,13 +229,8 @@ class BPClassifier(ClassifierMixin, _BPEstimator):
         log_p = self.predict_log_proba(X)
         return log_p[:, 1] - log_p[:, 0] if len(self.classes_) == 2 else log_p
 
-    def predict(self, X: Any) -> Array:
-        """The class with the highest output."""
-        winners = self._outputs(X).argmax(axis=1)
-        return self.classes_[winners]
 
-
-class BPRegressor(RegressorMixin, _BPEstimator):
+class BPRegressor(MultiOutputMixin, RegressorMixin, _BPEstimator):
     """A network with linear outputs, trained by BP on the squared error (5.4).
 
     The settings are those of `BPClassifier`, without `loss`. `standardize` covers the targets too.
@@ -295,10 +243,8 @@ class BPRegressor(RegressorMixin, _BPEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train a new network, with an output for each column of `y`."""
         X, y = validated(self, X, y, multi_output=True, y_numeric=True)
-        Y, weights = (
-            as_table(y, "y", ensure_2d=False).reshape(len(y), -1),
-            weights_for(sample_weight, X),
-        )
+        Y = as_table(y, "y", ensure_2d=False).reshape(len(y), -1)
+        weights = weights_for(sample_weight, X)
         self._target_shape = y.shape[1:]
         self._target_scale = _Scale(Y, weights, self.standardize)
         return self._train(X, self._target_scale.apply(Y, X.dtype), weights, _squared_error)
@@ -307,8 +253,3 @@ class BPRegressor(RegressorMixin, _BPEstimator):
         """The outputs, in the units and the shape of the targets."""
         outputs = self._outputs(X)
         return self._target_scale.undo(outputs).reshape(len(outputs), *self._target_shape)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags

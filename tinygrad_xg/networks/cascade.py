@@ -5,19 +5,19 @@ sigmoid outputs and Quickprop, this has a softmax and Adam.
 """
 
 import math
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from .. import estimator, nn, optim
 from ..core import Tensor, current_generator, mode
-from ..estimator.members import require_classes
 from ..ops import Array
 from ..training import fit
+from .supervised import SoftmaxClassifier, classes_in
 
 #: The most rows in a step.
 _BATCH = 256
@@ -37,7 +37,8 @@ def _covariances(sums: Tensor, errors: Any) -> Tensor:
     return ((values - values.mean(axis=0)).T @ errors).abs().sum(axis=1) / len(values)
 
 
-class CascadeCorrelationClassifier(ClassifierMixin, BaseEstimator):
+@dataclass(eq=False, repr=False)
+class CascadeCorrelationClassifier(SoftmaxClassifier, BaseEstimator):
     """Starts with no hidden unit, and adds them one by one until the training rows are right.
 
     A new unit hears the inputs and all the units before it. It is the best of several candidates,
@@ -59,20 +60,14 @@ class CascadeCorrelationClassifier(ClassifierMixin, BaseEstimator):
     (1, array([0, 1, 1, 0]))
     """
 
-    def __init__(
-        self,
-        max_units: int = 40,
-        *,
-        tol: float = 0.0,
-        n_candidates: int = 8,
-        n_steps: int = 500,
-        learning_rate: float = 0.1,
-        random_state: Any = None,
-        compile: bool | str = "auto",
-    ) -> None:
-        self.max_units, self.tol, self.n_candidates = max_units, tol, n_candidates
-        self.n_steps, self.learning_rate = n_steps, learning_rate
-        self.random_state, self.compile = random_state, compile
+    max_units: int = 40
+    _: KW_ONLY
+    tol: float = 0.0
+    n_candidates: int = 8
+    n_steps: int = 500
+    learning_rate: float = 0.1
+    random_state: Any = None
+    compile: bool | str = "auto"
 
     def fit(self, X: Any, y: Any) -> Self:
         """Grow a new network."""
@@ -82,9 +77,8 @@ class CascadeCorrelationClassifier(ClassifierMixin, BaseEstimator):
         estimator.require_number("tol", self.tol, high=1)
         estimator.require_number("learning_rate", self.learning_rate, above=True)
         X, y = estimator.validated(self, X, y, dtype=np.float64)
-        check_classification_targets(y)
-        self.classes_, labels = np.unique(y, return_inverse=True)
-        require_classes(self.classes_)
+        self.classes_ = classes_in(y)
+        labels = self.classes_.searchsorted(y)
         self._scaler = StandardScaler().set_output(transform="default").fit(X)
         self.hidden_weights_: list[Array] = []
         self.errors_: list[float] = []
@@ -140,13 +134,7 @@ class CascadeCorrelationClassifier(ClassifierMixin, BaseEstimator):
             signals[:, place] = np.tanh(signals[:, :place] @ v)
         return signals
 
-    def predict_proba(self, X: Any) -> Array:
-        """The probability of each of `classes_`."""
+    def _outputs(self, X: Any) -> Array:
         check_is_fitted(self, "output_weights_")
         X = estimator.validated(self, X, reset=False, dtype=np.float64)
-        return Tensor(self._signals(X) @ self.output_weights_).softmax().numpy()
-
-    def predict(self, X: Any) -> Array:
-        """The class with the highest output."""
-        winners = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[winners]
+        return self._signals(X) @ self.output_weights_

@@ -1,20 +1,22 @@
 """The perceptron of the book's section 5.2 (Rosenblatt, 1958)."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from .. import estimator
 from ..core import Tensor
-from ..estimator.members import require_classes
 from ..ops import Array
+from .passes import orders, passes_at_once
+from .supervised import classes_in
 
 
+@dataclass(eq=False, repr=False)
 class Perceptron(ClassifierMixin, BaseEstimator):
     """A layer of M-P neurons that starts at 0 and learns by (5.1) and (5.2), a sample at a time.
 
@@ -30,17 +32,12 @@ class Perceptron(ClassifierMixin, BaseEstimator):
     (6, array([1. , 0.5]), array([1.5]))
     """
 
-    def __init__(
-        self,
-        eta: float = 1.0,
-        *,
-        max_iter: int = 1000,
-        shuffle: bool = True,
-        random_state: Any = None,
-        compile: bool | str = "auto",
-    ) -> None:
-        self.eta, self.max_iter, self.shuffle = eta, max_iter, shuffle
-        self.random_state, self.compile = random_state, compile
+    eta: float = 1.0
+    _: KW_ONLY
+    max_iter: int = 1000
+    shuffle: bool = True
+    random_state: Any = None
+    compile: bool | str = "auto"
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from zero weights."""
@@ -71,9 +68,7 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         return self._learn(X, y, passes=1, shuffle=False)
 
     def _start(self, X: Array, labels: Any) -> None:
-        check_classification_targets(labels)
-        self.classes_ = np.unique(labels)
-        require_classes(self.classes_)
+        self.classes_ = classes_in(labels)
         neurons = len(self.classes_) if len(self.classes_) > 2 else 1
         self.w_, self.theta_ = np.zeros((X.shape[1], neurons), X.dtype), np.zeros(neurons, X.dtype)
         self.mistakes_: list[int] = []
@@ -82,24 +77,23 @@ class Perceptron(ClassifierMixin, BaseEstimator):
         estimator.require_number("eta", self.eta, above=True)
         Y = y[:, None] == self.classes_[-len(self.theta_) :]
         w, theta, eta = Tensor(self.w_, X.dtype), Tensor(self.theta_, X.dtype), float(self.eta)
-        mistakes = Tensor(np.zeros(len(theta)))
 
-        def step(x: Array, y: Array) -> None:
+        def step(x: Array, y: Array) -> Array:
             miss = y.astype(x.dtype) - (x @ w.array - theta.array >= 0)
-            w.data = w.array + x[:, None] * (eta * miss)  # (5.1), (5.2)
-            theta.data = theta.array - eta * miss  # The threshold is the weight of an input of -1.
-            mistakes.data = mistakes.array + abs(miss)
+            change = eta * miss
+            w.array = w.array + x[:, None] * change  # (5.1), (5.2)
+            theta.array = theta.array - change  # The threshold is the weight of an input of -1.
+            return abs(miss).sum()
 
         runner = estimator.Runner(step, w.size, compile=self.compile)
-        random = estimator.generator(self.random_state)
-        for _ in range(passes):
-            mistakes.zero_()
-            runner.steps(
-                [X, Y], random.permutations(1, len(X))[0] if shuffle else np.arange(len(X))
-            )
-            self.mistakes_.append(int(mistakes.array.sum()))
-            if not self.mistakes_[-1]:
-                break
+        random = estimator.generator(self.random_state) if shuffle else None
+        mistakes: list[int] = []
+        while len(mistakes) < passes and 0 not in mistakes:
+            # After a pass with no mistake, more passes change nothing. So we can look less often.
+            count = min(len(mistakes) // 4 + 1, passes - len(mistakes), passes_at_once(len(X)))
+            missed = runner.steps([X, Y], orders(count, len(X), random).ravel())
+            mistakes += missed.reshape(count, -1).sum(axis=1, dtype=int).tolist()
+        self.mistakes_ += mistakes[: mistakes.index(0) + 1] if 0 in mistakes else mistakes
         self.w_, self.theta_ = w.numpy(), theta.numpy()
         self.n_iter_, self.converged_ = len(self.mistakes_), not self.mistakes_[-1]
         return self

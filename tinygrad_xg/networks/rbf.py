@@ -1,22 +1,21 @@
 """The radial basis function network of the book's section 5.5.1."""
 
 from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .. import estimator, optim
 from ..cluster import KMeans
-from ..core import Tensor, enable_grad, grad, no_grad
+from ..core import Tensor, enable_grad, grad
 from ..distance import nearest, pairwise
-from ..estimator.members import require_classes
 from ..nn import Module, Parameter
 from ..nn.inputs import as_tensor
 from ..ops import Array
+from .supervised import SoftmaxClassifier, classes_in, outputs_of
 
 
 class RBFNetwork(Module):
@@ -61,21 +60,16 @@ class RBFNetwork(Module):
         return rho @ self.w  # (5.18)
 
 
+@dataclass(eq=False, repr=False)
 class _RBFEstimator(BaseEstimator):
-    def __init__(
-        self,
-        n_centers: int = 30,
-        *,
-        centers: Any = "kmeans",
-        beta: Any = "auto",
-        learn_beta: bool = True,
-        alpha: float = 0.01,
-        max_iter: int = 200,
-        random_state: Any = None,
-    ) -> None:
-        self.n_centers, self.centers = n_centers, centers
-        self.beta, self.learn_beta = beta, learn_beta
-        self.alpha, self.max_iter, self.random_state = alpha, max_iter, random_state
+    n_centers: int = 30
+    _: KW_ONLY
+    centers: Any = "kmeans"
+    beta: Any = "auto"
+    learn_beta: bool = True
+    alpha: float = 0.01
+    max_iter: int = 200
+    random_state: Any = None
 
     def _choose_centers(self, X: Array) -> Array:
         if not isinstance(self.centers, str):
@@ -144,11 +138,10 @@ class _RBFEstimator(BaseEstimator):
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self, "network_")
         X = estimator.validated(self, X, reset=False, dtype=np.float64)
-        with no_grad():
-            return estimator.Runner(self.network_, self.centers_.size).map([X])
+        return outputs_of(self.network_, X, self.centers_.size)
 
 
-class RBFClassifier(ClassifierMixin, _RBFEstimator):
+class RBFClassifier(SoftmaxClassifier, _RBFEstimator):
     """An RBF network with an output for each class, trained on their softmax's cross-entropy.
 
     n_centers   how many hidden units. There are never more than distinct rows
@@ -160,7 +153,8 @@ class RBFClassifier(ClassifierMixin, _RBFEstimator):
     max_iter    the most steps of L-BFGS
 
     A fit sets `network_`, its `centers_`, `beta_` and `w_`, and in `n_iter_` the number of passes
-    over the data. Distances mix the features, so give these similar scales first.
+    over the data. Distances mix the features, so give these similar scales first. Far from every
+    centre, all classes are equally probable.
 
     >>> X, y = xg.data.xor()
     >>> xg.networks.RBFClassifier().fit(X, y).predict(X)
@@ -170,23 +164,13 @@ class RBFClassifier(ClassifierMixin, _RBFEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Choose centres among the rows of all classes, and train a new network."""
         X, y = estimator.validated(self, X, y, dtype=np.float64)
-        check_classification_targets(y)
-        self.classes_, places = np.unique(y, return_inverse=True)
-        require_classes(self.classes_)
-        one_hot = (places[:, None] == np.arange(len(self.classes_))).astype(float)
+        self.classes_ = classes_in(y)
+        one_hot = (y[:, None] == self.classes_).astype(float)
         return self._keep(self._train(X, one_hot, lambda phi, y: -(y * phi.log_softmax()).sum(1)))
 
-    def predict_proba(self, X: Any) -> Array:
-        """The probability of each of `classes_`. Far from every centre, they are equal."""
-        return Tensor(self._outputs(X)).softmax().numpy()
 
-    def predict(self, X: Any) -> Array:
-        """The class with the highest output."""
-        winners = self._outputs(X).argmax(axis=1)
-        return self.classes_[winners]
-
-
-class RBFRegressor(RegressorMixin, _RBFEstimator):
+@dataclass(eq=False, repr=False, kw_only=True)
+class RBFRegressor(MultiOutputMixin, RegressorMixin, _RBFEstimator):
     """An RBF network trained on the squared error, with the settings of `RBFClassifier`.
 
     The network learns what is left of `y` after its mean, `intercept_`. With `fit_intercept=False`
@@ -198,23 +182,8 @@ class RBFRegressor(RegressorMixin, _RBFEstimator):
     array([-0.9841,  1.5185,  1.5185, -0.9841])
     """
 
-    def __init__(
-        self,
-        n_centers: int = 30,
-        *,
-        centers: Any = "kmeans",
-        beta: Any = "auto",
-        learn_beta: bool = True,
-        alpha: float = 0.001,
-        fit_intercept: bool = True,
-        max_iter: int = 200,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(
-            n_centers, centers=centers, beta=beta, learn_beta=learn_beta, alpha=alpha,
-            max_iter=max_iter, random_state=random_state,
-        )  # fmt: skip
-        self.fit_intercept = fit_intercept
+    alpha: float = 0.001
+    fit_intercept: bool = True
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train a new network, with an output for each column of `y`."""
@@ -232,8 +201,3 @@ class RBFRegressor(RegressorMixin, _RBFEstimator):
         """The outputs, in the shape of the targets."""
         outputs = self._outputs(X)
         return outputs.reshape(len(outputs), *np.shape(self.intercept_)) + self.intercept_
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags

@@ -3,6 +3,7 @@
 It learns as in Hinton, "Training products of experts by minimizing contrastive divergence" (2002).
 """
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,33 +12,40 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .. import estimator
-from ..core import Generator, Tensor
+from ..core import Generator, Tensor, wrap
 from ..ops import Array
+from ..ops.activations import sigmoid
 from .binary import all_states, low_and_span
+from .passes import orders
 
 
 class _Machine:
     """The weights as tensors, and the two halves of a Gibbs step."""
 
     def __init__(self, w: Array, a: Array, b: Array, random: Generator, dtype: Any) -> None:
-        self.w, self.a, self.b = (Tensor(each, dtype) for each in (w, a, b))
+        self.w, self.a, self.b = (wrap(each.astype(dtype, copy=False)) for each in (w, a, b))
         self.random = random
 
-    def hidden(self, v: Any) -> Tensor:
-        return (v @ self.w + self.b).sigmoid()  # (5.23)
+    def hidden(self, v: Array) -> Array:
+        return sigmoid(v @ self.w.array + self.b.array)  # (5.23)
 
-    def visible(self, h: Any) -> Tensor:
-        return (h @ self.w.T + self.a).sigmoid()  # (5.22)
+    def visible(self, h: Array) -> Array:
+        return sigmoid(h @ self.w.array.T + self.a.array)  # (5.22)
 
-    def draw(self, p: Tensor) -> Tensor:
+    def draw(self, p: Array) -> Array:
         return (p > self.random.uniform(p.shape, p.dtype)).astype(p.dtype)
 
 
-def _free_energy(x: Array, w: Array, own: Array, others: Array) -> Array:
-    """`-log sum exp(-E)` over the other layer's states, whose units are independent given `x`."""
-    return -(x @ own) - np.logaddexp(0, x @ w + others).sum(axis=1)
+def _free_energy(X: Array, w: Array, own: Array, others: Array) -> Array:
+    """`-log sum exp(-E)` over the other layer's states, whose units are independent given a row."""
+
+    def of_rows(x: Array) -> Array:
+        return -(x @ own) - np.logaddexp(0, x @ w + others).sum(axis=1)
+
+    return estimator.Runner(of_rows, sum(w.shape), compile=False).map([X])
 
 
+@dataclass(eq=False, repr=False)
 class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A visible and a hidden layer of binary units, with weights between the layers only.
 
@@ -59,33 +67,34 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     array([[1., 1., 0., 0.]])
     """
 
-    def __init__(
-        self,
-        n_components: int = 64,
-        *,
-        k: int = 1,
-        persistent: bool = False,
-        learning_rate: float = 0.1,
-        batch_size: int = 10,
-        n_iter: int = 20,
-        bounds: Any = (0, 1),
-        random_state: Any = None,
-        compile: bool | str = "auto",
-    ) -> None:
-        self.n_components, self.k, self.persistent = n_components, k, persistent
-        self.learning_rate, self.batch_size, self.n_iter = learning_rate, batch_size, n_iter
-        self.bounds, self.random_state, self.compile = bounds, random_state, compile
+    n_components: int = 64
+    _: KW_ONLY
+    k: int = 1
+    persistent: bool = False
+    learning_rate: float = 0.1
+    batch_size: int = 10
+    n_iter: int = 20
+    bounds: Any = (0, 1)
+    random_state: Any = None
+    compile: bool | str = "auto"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train a new machine, shuffling the rows for each pass."""
-        estimator.require_count("n_iter", self.n_iter, least=0)
+        self._check_settings()
         V = self._started(X)
         return self._learn(V, min(self.batch_size, len(V)), self.n_iter, shuffle=True)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """One pass over more rows, in the order given."""
+        self._check_settings()
         V = self._visible(X) if hasattr(self, "w_") else self._started(X)
         return self._learn(V, self.batch_size, passes=1, shuffle=False)
+
+    def _check_settings(self) -> None:
+        for name in ("n_components", "k", "batch_size"):
+            estimator.require_count(name, getattr(self, name))
+        estimator.require_count("n_iter", self.n_iter, least=0)
+        estimator.require_number("learning_rate", self.learning_rate, above=True)
 
     def _visible(self, X: Any, reset: bool = False) -> Array:
         X = estimator.validated(self, X, reset=reset)
@@ -99,8 +108,6 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return V
 
     def _started(self, X: Any) -> Array:
-        for name in ("n_components", "batch_size"):
-            estimator.require_count(name, getattr(self, name))
         V = self._visible(X, reset=True)
         self._random = Generator(estimator.seeds(self.random_state, 1)[0])
         self.w_ = 0.01 * self._random.normal((V.shape[1], self.n_components), V.dtype)
@@ -113,8 +120,6 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return _Machine(*weights, random or self._random, dtype)
 
     def _learn(self, V: Array, size: int, passes: int, shuffle: bool) -> Self:
-        estimator.require_count("k", self.k)
-        estimator.require_number("learning_rate", self.learning_rate, above=True)
         net, k, persistent = self._machine(V.dtype), self.k, self.persistent
         eta, left = float(self.learning_rate / size), Tensor(0)
         if self._chains.shape != (size, self.w_.shape[1]):
@@ -123,21 +128,21 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
         def step(v: Array) -> None:
             h = net.hidden(v)
-            h1 = chains if persistent else h
+            h1 = chains.array if persistent else h
             for _ in range(k):
                 v1 = net.draw(net.visible(net.draw(h1)))
                 h1 = net.hidden(v1)
             share = np.astype(np.arange(size)[:, None] < left.array, v.dtype) * eta  # 0 for padding
-            net.w.data = net.w + v.T @ (share * h) - v1.T @ (share * h1)  # (5.24)
-            net.a.data = net.a + (share * (v - v1)).sum(axis=0)
-            net.b.data = net.b + (share * (h - h1)).sum(axis=0)
-            left.data = left - size
+            net.w.array = net.w.array + v.T @ (share * h) - v1.T @ (share * h1)  # (5.24)
+            net.a.array = net.a.array + (share * (v - v1)).sum(axis=0)
+            net.b.array = net.b.array + (share * (h - h1)).sum(axis=0)
+            left.array = left.array - size
             if persistent:
-                chains.data = h1
+                chains.array = h1
 
         runner = estimator.Runner(step, net.w.size, repeats=4 * passes, compile=self.compile)
         for _ in range(passes):
-            order = self._random.permutations(1, len(V))[0] if shuffle else np.arange(len(V))
+            order = orders(1, len(V), self._random if shuffle else None)
             left.data = len(V)
             runner.steps([V], np.resize(order, (-(-len(V) // size), size)))
         self.w_, self.visible_bias_, self.hidden_bias_ = net.w.numpy(), net.a.numpy(), net.b.numpy()
@@ -148,9 +153,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         """The probability that each hidden unit is on, given each row."""
         check_is_fitted(self, "w_")
         V = self._visible(X)
-        return estimator.Runner(self._machine(V.dtype).hidden, self.w_.shape[1], compile=False).map(
-            [V]
-        )
+        hidden = self._machine(V.dtype).hidden
+        return estimator.Runner(hidden, sum(self.w_.shape), compile=False).map([V])
 
     def inverse_transform(self, X: Any) -> Array:
         """The expected visible values, within `bounds`, given rows of hidden values."""
@@ -158,7 +162,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         H = estimator.as_table(X)
         if H.shape[1] != self.w_.shape[1]:
             raise ValueError(f"there are {self.w_.shape[1]} hidden units, not {H.shape[1]}")
-        return self._in_bounds(self._machine(H.dtype).visible(H).numpy())
+        return self._in_bounds(self._machine(H.dtype).visible(H))
 
     def _in_bounds(self, V: Array) -> Array:
         low, span = low_and_span(self.bounds, V.shape[1])
@@ -170,10 +174,10 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         estimator.require_count("n_samples", n_samples)
         estimator.require_count("n_steps", n_steps)
         net = self._machine(self.w_.dtype, estimator.generator(self.random_state))
-        v = net.draw(Tensor(np.full((n_samples, len(self.w_)), 0.5), self.w_.dtype))
+        v = Tensor(net.draw(np.full((n_samples, len(self.w_)), 0.5, self.w_.dtype)))
 
         def step() -> None:
-            v.data = net.draw(net.visible(net.draw(net.hidden(v))))
+            v.array = net.draw(net.visible(net.draw(net.hidden(v.array))))
 
         runner = estimator.Runner(step, n_samples * sum(self.w_.shape), compile=self.compile)
         runner.steps([], np.arange(n_steps))
@@ -189,8 +193,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         free = self.free_energy(X)
         w, a, b = (each.astype(float) for each in (self.w_, self.visible_bias_, self.hidden_bias_))
         smaller = (w, a, b) if len(a) < len(b) else (w.T, b, a)
-        runner = estimator.Runner(lambda s: _free_energy(s, *smaller), max(w.shape), compile=False)
-        log_Z = Tensor(-runner.map([all_states(min(w.shape))])).logsumexp().item()
+        log_Z = Tensor(-_free_energy(all_states(min(w.shape)), *smaller)).logsumexp().item()
         return -free - log_Z
 
     def __sklearn_tags__(self) -> Tags:

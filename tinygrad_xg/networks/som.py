@@ -4,11 +4,11 @@ After Kohonen, "Self-organized formation of topologically correct feature maps" 
 """
 
 import math
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from .. import estimator
@@ -16,8 +16,10 @@ from ..core import Generator, Tensor
 from ..distance import nearest
 from ..distance.neighbours import safe_unit
 from ..ops import Array
+from .passes import orders, passes_at_once
 
 
+@dataclass(eq=False, repr=False)
 class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A grid of units that spreads over the data, so that similar rows land on nearby units.
 
@@ -40,24 +42,17 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     (array([1, 2]), True)
     """
 
-    def __init__(
-        self,
-        shape: tuple[int, int] = (10, 10),
-        *,
-        topology: str = "rectangular",
-        n_steps: int | str = "auto",
-        learning_rate: float = 0.5,
-        sigma: float | str = "auto",
-        final_sigma: float = 0.6,
-        init: Any = "pca",
-        shuffle: bool = True,
-        random_state: Any = None,
-        compile: bool | str = "auto",
-    ) -> None:
-        self.shape, self.topology, self.n_steps = shape, topology, n_steps
-        self.learning_rate, self.sigma, self.final_sigma = learning_rate, sigma, final_sigma
-        self.init, self.shuffle = init, shuffle
-        self.random_state, self.compile = random_state, compile
+    shape: tuple[int, int] = (10, 10)
+    _: KW_ONLY
+    topology: str = "rectangular"
+    n_steps: int | str = "auto"
+    learning_rate: float = 0.5
+    sigma: float | str = "auto"
+    final_sigma: float = 0.6
+    init: Any = "pca"
+    shuffle: bool = True
+    random_state: Any = None
+    compile: bool | str = "auto"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train a new map."""
@@ -73,20 +68,18 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         def step(x: Array) -> None:
             w, progress = weights.array, np.astype(t.array / steps, x.dtype)
             rate, width = first_rate * (1 - progress), sigma / (1 + shrinking * progress)
-            best = np.square(x - w).sum(axis=1).argmin()
+            towards = x - w
+            best = np.square(towards).sum(axis=1).argmin()
             apart = np.square(grid.array - grid.array[best]).sum(axis=1)
-            pull = rate * np.exp(-apart / (2 * width**2))
-            weights.data, t.data = w + pull[:, None] * (x - w), t + 1
+            pull = rate * np.exp(apart / (-2 * width**2))
+            weights.array, t.array = w + pull[:, None] * towards, t.array + 1
 
-        passes = -(-steps // len(X))
-        at_once = max(2**18 // len(X), 1)
+        passes, at_once = -(-steps // len(X)), passes_at_once(len(X))
         runner = estimator.Runner(step, weights.size, compile=self.compile)
         data = X if unit == 1 else X / unit
         for first in range(0, passes, at_once):
-            count = min(at_once, passes - first)
-            in_turn = np.broadcast_to(np.arange(len(X)), (count, len(X)))
-            orders = random.permutations(count, len(X)) if self.shuffle else in_turn
-            runner.steps([data], orders.ravel()[: steps - first * len(X)])
+            rows = orders(min(at_once, passes - first), len(X), random if self.shuffle else None)
+            runner.steps([data], rows.ravel()[: steps - first * len(X)])
         self.weights_, self.n_steps_, self._n_features_out = weights.numpy() * unit, steps, 2
         self.labels_ = nearest(X, self.weights_)[1][:, 0]
         return self
@@ -106,13 +99,13 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _schedule(self, rows: int) -> tuple[int, float]:
         estimator.require_number("learning_rate", self.learning_rate, high=1, above=True)
         estimator.require_number("final_sigma", self.final_sigma, above=True)
-        steps: Any = (
-            max(500 * len(self.positions_), rows) if self.n_steps == "auto" else self.n_steps
-        )
+        steps: Any = self.n_steps
+        sigma: Any = self.sigma
+        if steps == "auto":
+            steps = max(500 * len(self.positions_), rows)
+        if sigma == "auto":
+            sigma = max(max(self.shape) / 2, self.final_sigma)
         estimator.require_count("n_steps", steps)
-        sigma: Any = (
-            max(max(self.shape) / 2, self.final_sigma) if self.sigma == "auto" else self.sigma
-        )
         estimator.require_number("sigma, which shrinks to final_sigma,", sigma, self.final_sigma)
         return int(steps), float(sigma)
 
@@ -180,8 +173,3 @@ class SOM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         gaps = np.linalg.norm(self.weights_[:, None] - self.weights_[others], axis=2)
         means = (gaps * beside).sum(axis=1) / np.maximum(beside.sum(axis=1), 1)
         return means.reshape(self.positions_[-1] + 1)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64"]
-        return tags
