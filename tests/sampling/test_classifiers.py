@@ -78,6 +78,7 @@ def test_a_tensor_keeps_its_dtype_and_its_gradient():
         (0.5, 0, "above 0"),
         ([[0.2, 0.8]], 2, "the positive class's column"),
         ([[0.2, 0.8]], [1, 2, 3], "a factor for each class"),
+        ([[0.2, 0.8], [0, 0]], [1, 2], "add up to 0"),
     ],
 )
 def test_what_rescale_refuses(p, factor, message):

@@ -1,6 +1,5 @@
 """What the samplers share: imbalanced-learn's interface, and data kept in the form it had."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from types import SimpleNamespace
 from typing import Any, ClassVar, Self
@@ -16,7 +15,7 @@ from ..ops import Array
 from .strategy import wanted_sizes
 
 #: For each class: its label, the numbers of its rows, and how many it is to end up with.
-Plan = Iterable[tuple[Any, Array, int]]
+Plan = list[tuple[Any, Array, int]]
 
 
 # imbalanced-learn asks for two more tags than scikit-learn has.
@@ -30,14 +29,16 @@ class _Tags(Tags):
     sampler_tags: Any = None
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Sampler(OneToOneFeatureMixin, BaseEstimator):
     """A subclass says whether it `adds` rows or removes them, and writes `_resample`."""
 
     adds: ClassVar[bool]
     #: Whether every row of the result is a row of the data, which may then hold anything.
     copies: ClassVar[bool] = True
-    sampling_strategy: Any
-    random_state: Any
+
+    sampling_strategy: Any = "auto"
+    random_state: Any = None
 
     def _resample(self, X: Any, plan: Plan, rng: np.random.Generator) -> tuple[Any, Array]:
         """The new X, and for each of its rows the old row whose label it has."""
@@ -75,17 +76,13 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator):
     def _plan(self, X: Any, y: Any) -> Plan:
         labels = _labels(y, type(self).__name__)
         check_consistent_length(X, labels)
-        classes, counts = np.unique(labels, return_counts=True)
-        require_classes(classes)
-        have: dict[Any, int] = dict(zip(classes.tolist(), counts.tolist(), strict=True))
+        rows_of = _rows_by_class(labels)
+        have = {label: len(rows) for label, rows in rows_of.items()}
         wanted = wanted_sizes(self.sampling_strategy, have, labels, self.adds)
         self.sampling_strategy_ = {
             label: size - have[label] if self.adds else size for label, size in wanted.items()
         }
-        return (
-            (label, np.flatnonzero(labels == value), wanted.get(label, have[label]))
-            for label, value in zip(have, classes, strict=True)
-        )
+        return [(label, rows, wanted.get(label, len(rows))) for label, rows in rows_of.items()]
 
     def __sklearn_tags__(self) -> Tags:
         usual = super().__sklearn_tags__()
@@ -111,3 +108,14 @@ def _labels(y: Any, sampler: str) -> Array:
         return y.argmax(axis=1)
     require_labels(y.ravel())
     return y.ravel()
+
+
+def _rows_by_class(labels: Array) -> dict[Any, Array]:
+    """One sort finds the rows of all the classes, however many there are."""
+    classes = np.unique(labels)
+    require_classes(classes)
+    places = classes.searchsorted(labels)
+    # NumPy sorts small integers by their digits, in linear time.
+    rows = places.astype(np.min_scalar_type(len(classes))).argsort(kind="stable")
+    ends = np.bincount(places).cumsum()
+    return dict(zip(classes.tolist(), np.split(rows, ends[:-1]), strict=True))

@@ -1,5 +1,6 @@
 """Taking a table apart into numbers and categories, and putting new rows under it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,10 @@ class Columns:
 
     def __init__(self, X: Any, categorical: Any) -> None:
         self.X, self.is_frame = X, hasattr(X, "iloc")
-        self.names = list(X.columns) if self.is_frame else list(range(X.shape[1]))
+        self.names: Sequence[Any] = list(X.columns) if self.is_frame else range(X.shape[1])
+        self.dtypes = list(X.dtypes) if self.is_frame else [X.dtype] * X.shape[1]
         self.categorical = self._chosen(categorical)
-        self.numeric = [j for j in range(X.shape[1]) if j not in self.categorical]
+        self.numeric = np.delete(np.arange(X.shape[1]), self.categorical)
         self.numbers = self._numbers()
         self.categories = {self.names[j]: _codes(self._column(j)) for j in self.categorical}
 
@@ -26,6 +28,8 @@ class Columns:
     def _chosen(self, asked: Any) -> list[int]:
         width = len(self.names)
         if isinstance(asked, str) and asked == "auto":
+            if not self.is_frame and self.X.dtype.kind in "biufc":
+                return []
             return [j for j in range(width) if self._holds_categories(j)]
         entries = np.array(asked, object).ravel().tolist()
         if entries and all(isinstance(entry, bool | np.bool_) for entry in entries):
@@ -51,13 +55,13 @@ class Columns:
         )
 
     def _holds_categories(self, j: int) -> bool:
-        dtype = self.X.dtypes.iloc[j] if self.is_frame else self.X.dtype
+        dtype = self.dtypes[j]
         if dtype == np.dtype(object):
             return any(isinstance(value, str | bytes | bool) for value in self._column(j))
-        return dtype.kind not in ("iuf" if self.is_frame else "biufc")
+        return dtype.kind not in "iuf"
 
     def _numbers(self) -> Any:
-        if not self.numeric:
+        if not self.numeric.size:
             return np.zeros((self.X.shape[0], 0))
         part = self._column(self.numeric) if self.categorical else self.X
         if self.is_frame:
@@ -88,7 +92,7 @@ class Columns:
         return table
 
     def _dtype_for(self, numbers: Array) -> Any:
-        if not self.numeric:
+        if not self.numeric.size:
             return self.X.dtype
         # Codes that a float could not hold exactly, such as 19-digit ids, stay as they are.
         exact = self.X.dtype.kind in "bf" or (
@@ -100,8 +104,8 @@ class Columns:
         import pandas
 
         columns = {j: self._column(j).iloc[rows[j]].reset_index(drop=True) for j in rows}
-        for j, values in zip(self.numeric, numbers.T, strict=True):
-            dtype = self.X.dtypes.iloc[j]
+        for j, values in zip(self.numeric.tolist(), numbers.T, strict=True):
+            dtype = self.dtypes[j]
             columns[j] = pandas.Series(values, dtype=dtype if dtype.kind == "f" else float)
         return pandas.DataFrame(dict(sorted(columns.items()))).set_axis(self.X.columns, axis=1)
 

@@ -1,5 +1,6 @@
 """EasyEnsemble (Liu, Wu and Zhou, 2009): undersampling, many times over."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from ..ops import Array
 from .random import RandomUnderSampler
 
 
+@dataclass(eq=False, repr=False)
 class EasyEnsembleClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """Each learner gets all the minority and its own sample of the majority, so little is lost.
 
@@ -34,24 +36,13 @@ class EasyEnsembleClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator)
     (array([False,  True]), [8, 8, 8])
     """
 
-    classes_: Array
-
-    def __init__(
-        self,
-        n_estimators: int = 10,
-        estimator: Any = None,
-        *,
-        sampling_strategy: Any = "auto",
-        replacement: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.estimator = estimator
-        self.sampling_strategy = sampling_strategy
-        self.replacement = replacement
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    n_estimators: int = 10
+    estimator: Any = None
+    _: KW_ONLY
+    sampling_strategy: Any = "auto"
+    replacement: bool = False
+    n_jobs: int | None = None
+    random_state: Any = None
 
     def _learner(self) -> Any:
         return AdaBoostClassifier() if self.estimator is None else self.estimator

@@ -1,5 +1,6 @@
 """Under- and oversampling by choosing rows at random."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from ..ops import Array
 from .base import Plan, Sampler
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class RandomUnderSampler(Sampler):
     """Keep only some rows of the larger classes. They stay in their order.
 
@@ -25,16 +27,7 @@ class RandomUnderSampler(Sampler):
 
     adds = False
 
-    def __init__(
-        self,
-        *,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
-        replacement: bool = False,
-    ) -> None:
-        self.sampling_strategy = sampling_strategy
-        self.random_state = random_state
-        self.replacement = replacement
+    replacement: bool = False
 
     def _resample(self, X: Any, plan: Plan, rng: np.random.Generator) -> tuple[Any, Array]:
         self.sample_indices_ = self._draw(plan, rng)
@@ -46,7 +39,7 @@ class RandomUnderSampler(Sampler):
         >>> [len(rows) for rows in xg.sampling.RandomUnderSampler().samples([0, 0, 1], [7, 8])]
         [2, 2]
         """
-        plan = list(self._plan(y, y))
+        plan = self._plan(y, y)
         return [self._draw(plan, np.random.default_rng(seed)) for seed in seeds]
 
     def _draw(self, plan: Plan, rng: np.random.Generator) -> Array:
@@ -70,10 +63,6 @@ class RandomOverSampler(Sampler):
     """
 
     adds = True
-
-    def __init__(self, *, sampling_strategy: Any = "auto", random_state: Any = None) -> None:
-        self.sampling_strategy = sampling_strategy
-        self.random_state = random_state
 
     def _resample(self, X: Any, plan: Plan, rng: np.random.Generator) -> tuple[Any, Array]:
         copies = [rng.choice(rows, size - len(rows)) for _, rows, size in plan]

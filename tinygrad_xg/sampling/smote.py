@@ -1,15 +1,16 @@
 """The synthetic minority oversampling technique of Chawla, Bowyer, Hall and Kegelmeyer (2002)."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..distance import nearest
 from ..estimator import require_count
 from ..ops import Array
 from .base import Plan, Sampler
 from .columns import Columns
+from .neighbours import neighbours_of
 
 #: A column with more categories than this within one class is taken for names, and refused.
 MOST_CATEGORIES = 1000
@@ -17,6 +18,7 @@ MOST_CATEGORIES = 1000
 _BLOCK = 1 << 15
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class SMOTE(Sampler):
     """Add rows that lie between a row of a smaller class and one of its nearest neighbours there.
 
@@ -36,18 +38,8 @@ class SMOTE(Sampler):
 
     adds, copies = True, False
 
-    def __init__(
-        self,
-        *,
-        sampling_strategy: Any = "auto",
-        random_state: Any = None,
-        k_neighbors: int = 5,
-        categorical_features: Any = "auto",
-    ) -> None:
-        self.sampling_strategy = sampling_strategy
-        self.random_state = random_state
-        self.k_neighbors = k_neighbors
-        self.categorical_features = categorical_features
+    k_neighbors: int = 5
+    categorical_features: Any = "auto"
 
     def _table(self, X: Any) -> Columns:
         require_count("k_neighbors", self.k_neighbors)
@@ -64,8 +56,7 @@ class SMOTE(Sampler):
                 continue
             self._require_neighbours(label, len(rows))
             categories = _renumbered(X.categories, rows, label)
-            points = _points(X.numbers[rows], categories)
-            neighbours = nearest(points, k=self.k_neighbors)[1]
+            neighbours = neighbours_of(X.numbers[rows], categories, self.k_neighbors)
             # As in the paper, the rows take turns, so none starts two more new rows than another.
             start = np.resize(rng.permutation(len(rows)), size - len(rows))
             starts.append(rows[start])
@@ -100,10 +91,8 @@ def _extended(x: Any, start: Array, end: Array, gap: Array) -> Any:
 
     if sparse.issparse(x):
         return sparse.vstack([x, between(slice(None))], format="csr")
-    whole, step = (
-        np.empty((len(x) + len(start), x.shape[1]), x.dtype),
-        _BLOCK // (x.shape[1] + 1) + 1,
-    )
+    whole = np.empty((len(x) + len(start), x.shape[1]), x.dtype)
+    step = _BLOCK // (x.shape[1] + 1) + 1
     whole[: len(x)] = x
     for first in range(0, len(start), step):
         whole[len(x) + first :][:step] = between(slice(first, first + step))
@@ -120,22 +109,6 @@ def _renumbered(categories: dict[Any, Array], rows: Array, label: Any) -> list[A
                 f"SMOTE takes {MOST_CATEGORIES:,} categories. Drop it, or turn it into numbers."
             )
     return columns
-
-
-def _points(numbers: Any, categories: list[Array]) -> Array:
-    """Rows whose Euclidean distances are the paper's.
-
-    There, each category that differs counts as much as the median of the numbers' deviations.
-    """
-    if sparse.issparse(numbers):  # A column that is 0 throughout the class changes no distance.
-        return numbers[:, np.union1d(numbers.indices, [0])].toarray()
-    if not categories:
-        return numbers
-    deviations = numbers.std(axis=0, dtype=float)
-    unit = np.median(deviations[deviations > 0]) if deviations.any() else 1
-    # Two one-hot rows differ in two places.
-    one_hot = [np.eye(codes.max() + 1)[codes] * (unit / np.sqrt(2)) for codes in categories]
-    return np.hstack([numbers, *one_hot])
 
 
 def _most_typical(categories: list[Array], neighbours: Array) -> Array:

@@ -1,6 +1,7 @@
 """Moving the threshold: train on the data as it is, and rescale the odds by (3.48)."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -47,9 +48,12 @@ def rescale(y: Any, factor: Any) -> Any:
             "column and one factor, or a column and a factor for each class."
         )
     weighted = y * factor.astype(y.dtype if y.dtype.kind == "f" else float)
-    return weighted / weighted.sum(axis=-1, keepdims=True)
+    total = weighted.sum(axis=-1, keepdims=True)
+    require(total > 0, total, message="the probabilities in a row of y add up to {}, not to 1")
+    return weighted / total
 
 
+@dataclass(eq=False, repr=False)
 class ThresholdMovingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """Any classifier with `predict_proba`, whose odds are rescaled by (3.48) before it decides.
 
@@ -67,11 +71,9 @@ class ThresholdMovingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimat
     (['ill'], 0.9)
     """
 
-    classes_: Array
-
-    def __init__(self, estimator: Any, *, costs: Mapping[Any, float] | None = None) -> None:
-        self.estimator = estimator
-        self.costs = costs
+    estimator: Any
+    _: KW_ONLY
+    costs: Mapping[Any, float] | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train a copy of the classifier. To keep one that is trained, pass a `FrozenEstimator`."""
@@ -116,8 +118,11 @@ class ThresholdMovingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimat
 
     def predict(self, X: Any) -> Array:
         """The class with the highest rescaled probability, which has the lowest expected cost."""
-        winners = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[winners]
+        X = to_predict(self, X)
+        p, factors = np.asarray(self.estimator_.predict_proba(X)), self.factors_
+        if len(factors) == 2:  # (3.47), which is far quicker than an argmax over two columns
+            return self.classes_.take(p[:, 1] * factors[1] > p[:, 0] * factors[0])
+        return self.classes_[(p * factors).argmax(axis=1)]
 
     def __sklearn_tags__(self) -> Tags:
         return with_inputs_of(self.estimator, super().__sklearn_tags__())
