@@ -1,6 +1,7 @@
 """What the three schemes share: each trains a binary classifier for every column of a code."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,17 +21,14 @@ from ..estimator.members import (
 from ..ops import Array
 
 
+@dataclass(eq=False, repr=False)
 class CodedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
     """A subclass makes the `_code`, and turns its members' margins into `_scores` by class."""
 
-    classes_: Array
-
-    def __init__(
-        self, estimator: Any, *, n_jobs: int | None = None, random_state: Any = None
-    ) -> None:
-        self.estimator = estimator
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    estimator: Any
+    _: KW_ONLY
+    n_jobs: int | None = None
+    random_state: Any = None
 
     def _code(self) -> Array:
         raise NotImplementedError
@@ -72,8 +70,8 @@ class CodedClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         """The class with the highest score."""
-        margins = self._margins(X)
-        return self.classes_[self._scores(margins).argmax(axis=1)]
+        winners = self._scores(self._margins(X)).argmax(axis=1)
+        return self.classes_[winners]
 
     def __sklearn_tags__(self) -> Tags:
         return with_inputs_of(self.estimator, super().__sklearn_tags__())

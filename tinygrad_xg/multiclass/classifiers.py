@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from ..core import Tensor
-from ..estimator import require_choice, require_number, seeds
+from ..estimator import Runner, require_choice, require_number, seeds
 from ..estimator.members import members_have
 from ..ops import Array
 from . import codes
@@ -53,7 +54,7 @@ class OneVsRestClassifier(CodedClassifier):
         return codes.one_vs_rest(len(self.classes_))
 
     def _scores(self, margins: Iterator[Array]) -> Array:
-        table = np.column_stack(list(margins))
+        table = _table(margins)
         return table * [-1, 1] if len(self.classes_) == 2 else table
 
     @available_if(members_have("predict_proba"))
@@ -70,6 +71,7 @@ class OneVsRestClassifier(CodedClassifier):
         return p / p.sum(axis=1, keepdims=True)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class OutputCodeClassifier(CodedClassifier):
     """A classifier for each column of a code. The class whose row is nearest to their outputs wins.
 
@@ -86,20 +88,9 @@ class OutputCodeClassifier(CodedClassifier):
     array([[0. , 1. , 1.5]])
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        code: Any = "binary",
-        code_size: float | None = None,
-        decoding: str = "hamming",
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        super().__init__(estimator, n_jobs=n_jobs, random_state=random_state)
-        self.code = code
-        self.code_size = code_size
-        self.decoding = decoding
+    code: Any = "binary"
+    code_size: float | None = None
+    decoding: str = "hamming"
 
     def _code(self) -> Array:
         require_choice("decoding", self.decoding, ["hamming", "euclidean"])
@@ -124,16 +115,23 @@ class OutputCodeClassifier(CodedClassifier):
 
     def _steps(self, margins: Array) -> Array:
         """Twice the Hamming distance, or the square of the Euclidean: both are whole numbers."""
-        outputs = np.where(margins > 0, 1, -1)
+        outputs = 2.0 * (margins > 0) - 1
         if self.decoding == "hamming":
             return 2 * codes.hamming(self.code_book_, outputs)
         return codes.squared_euclidean(self.code_book_, outputs)
 
     def _scores(self, margins: Iterator[Array]) -> Array:
-        table = np.column_stack(list(margins))
-        return break_ties(-self._steps(table), table @ self.code_book_.T)
+        def scores(block: Array) -> Array:
+            return break_ties(-self._steps(block), block @ self.code_book_.T)
+
+        return Runner(scores, max(self.code_book_.shape), compile=False).map([_table(margins)])
 
     def code_distances(self, X: Any) -> Array:
         """The distance from the members' outputs to each class's row, as in the book's Fig 3.5."""
-        steps = self._steps(np.column_stack(list(self._margins(X))))
+        steps = self._steps(_table(self._margins(X)))
         return steps / 2 if self.decoding == "hamming" else np.sqrt(steps)
+
+
+def _table(margins: Iterator[Array]) -> Array:
+    """A column for each member. Each stays in one piece, which is far quicker to copy."""
+    return np.array(list(margins)).T

@@ -105,11 +105,12 @@ def random_code(classes: int, columns: int, ternary: bool, rng: np.random.Genera
 
     while len(chosen) < min(columns, splits):
         drawn = rng.choice([-1, 0, 0, 1] if ternary else [-1, 1], (_CANDIDATES, classes))
-        new = np.array([c for c in drawn if c.min() < 0 < c.max() and _split(c) not in taken])
-        if len(new):
-            # Take the column that does most to part the classes whose rows are now most alike.
-            alike = np.exp((agreement - agreement.max()) / 2) * (1 - np.eye(classes))
-            column = new[((new @ alike) * new).sum(axis=1).round(9).argmin()]
+        drawn = drawn[(drawn.min(axis=1) < 0) & (drawn.max(axis=1) > 0)]
+        # Take the new column that does most to part the classes whose rows are now most alike.
+        alike = np.exp((agreement - agreement.max()) / 2) * (1 - np.eye(classes))
+        best_first = drawn[((drawn @ alike) * drawn).sum(axis=1).round(9).argsort(kind="stable")]
+        column = next((c for c in best_first if _split(c) not in taken), None)
+        if column is not None:
             chosen.append(column)
             taken.add(_split(column))
             agreement = agreement + np.outer(column, column) - np.diag(column**2)
