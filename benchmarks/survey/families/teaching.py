@@ -14,7 +14,7 @@ from tinygrad_xg import nn, optim
 from ..cases import Case
 
 TITLE = "Teaching"
-IMPORTS = {"ours": ["tinygrad_xg.teaching", "matplotlib.figure"]}
+IMPORTS = {"ours": ["tinygrad_xg.teaching.plots", "tinygrad_xg.cluster"]}
 
 
 def normal(*shape: int) -> np.ndarray:

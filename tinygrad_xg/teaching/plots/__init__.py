@@ -5,8 +5,7 @@
 
 from .bias_variance import bias_variance_curve
 from .boundary import decision_boundary
-from .canvas import CHINESE_FONTS, MARKERS  # noqa: F401
-from .canvas import finish as _finish  # noqa: F401
+from .canvas import CHINESE_FONTS as CHINESE_FONTS
 from .kmeans import kmeans_rounds
 from .resampled import resampling
 from .som import labelled_map, u_matrix
