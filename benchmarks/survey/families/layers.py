@@ -8,10 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ..cases import Case
-from .tensors import fingerprint
+from .tensors import fingerprint, flat
 
 TITLE = "Layers, forward and backward"
-IMPORTS = {"ours": ["tinygrad_xg.nn", "llvmlite.binding"], "PyTorch": ["torch"], "JAX": ["jax"]}
+IMPORTS = {
+    "ours": ["tinygrad_xg.nn", "tinygrad_xg.compiler", "llvmlite.binding", "llvmlite.ir"],
+    "PyTorch": ["torch"],
+    "JAX": ["jax"],
+}
 
 
 class Layer(NamedTuple):
@@ -182,7 +186,7 @@ def case(name: str, compiled: bool) -> Case:
 
 
 def kept_share(arrays) -> list[float]:
-    return [np.mean(np.array(x.tolist()) != 0) for x in arrays]
+    return [np.mean(flat(x) != 0) for x in arrays]
 
 
 CASES = [case(name, False) for name in LAYERS] + [case(name, True) for name in COMPILED]

@@ -11,10 +11,13 @@ TITLE = "Tensors, forward and backward"
 IMPORTS = {"ours": ["tinygrad_xg"], "PyTorch": ["torch"]}
 
 
+def flat(x) -> np.ndarray:
+    return np.asarray(x.detach() if hasattr(x, "detach") else x).ravel()
+
+
 def fingerprint(arrays) -> np.ndarray:
     """Up to some 200 entries of each array, scaled so that no array hides another's error."""
-    flat = [np.ravel(x.tolist()) for x in arrays]
-    return np.concatenate([x[:: 1 + x.size // 199] / np.abs(x).mean() for x in flat])
+    return np.concatenate([x[:: 1 + x.size // 199] / np.abs(x).mean() for x in map(flat, arrays)])
 
 
 def both_passes(library, function, shapes, size):
