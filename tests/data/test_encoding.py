@@ -84,3 +84,10 @@ def test_names_in_another_case_are_matched_in_one_pass(tmp_path, monkeypatch):
     monkeypatch.setattr("tinygrad_xg.data.table.loosely", lambda x: seen.append(x) or x.lower())
     assert encoder.transform(table).tolist() == [[-1] * 100, [1] * 100]
     assert len(seen) <= 4 * len(names)
+
+
+@pytest.mark.parametrize("exponent", [-300, 0, 300])
+def test_numbers_of_any_size_are_scaled(tmp_path, exponent):
+    (tmp_path / "t.csv").write_text(f"x\n2e{exponent}\n6e{exponent}\n")
+    table = xg.data.read_table(tmp_path / "t.csv")
+    assert xg.data.Encoder.fit(table).transform(table).ravel() == pytest.approx([-1, 1])

@@ -266,7 +266,7 @@ def test_gbk_needs_no_option(read, names, rows):
 
 @pytest.mark.parametrize("rows", [2, 17, 3000])
 @pytest.mark.parametrize(
-    "names", ["키,몸무게", "밀도,당도", "x,번호", "x,예", "점수,종류", "번호,온도"]
+    "names", ["키,몸무게", "밀도,당도", "x,번호", "x,예", "점수,종류", "번호,온도℃"]
 )
 def test_korean_is_never_read_as_chinese_without_a_word(read, names, rows):
     content = two_columns(names, rows).encode("cp949")

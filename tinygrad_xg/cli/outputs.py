@@ -1,6 +1,7 @@
 """Writing results: never over an input, and never as a formula."""
 
 import csv
+import functools
 import io
 import re
 from collections.abc import Iterable
@@ -42,7 +43,8 @@ def csv_text(columns: dict[str, list[Any]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_harmless, columns))
-    cells = (map(_harmless, c) if isinstance(c[0], str) else c for c in columns.values())
+    harmless = functools.cache(_harmless)  # A column repeats a few classes.
+    cells = (map(harmless, c) if isinstance(c[0], str) else c for c in columns.values())
     writer.writerows(zip(*cells, strict=True))
     return text.getvalue()
 

@@ -110,6 +110,9 @@ def _split(lines: list[str], sep: str, skip: int) -> tuple[Array, Array]:
     above = list(itertools.takewhile(lambda row: len(row) != width, sample))
     # One more line, an empty one, is a row of its own unless a quote was left open.
     reader = _rows(itertools.chain(lines, [""]), sep)
+    # Where most cells are repeats, equal ones share one string, which halves the memory.
+    repetitive = 2 * len(set(itertools.chain(*sample))) < width * len(sample)
+    shared: dict[str, str] = {}
     cells: list[str] = []
     starts, begun = [skip + 1], False
     try:
@@ -128,7 +131,7 @@ def _split(lines: list[str], sep: str, skip: int) -> tuple[Array, Array]:
                         f"{len(row)}, but most lines have {width} cells. {advice}"
                     )
                 row = (row + [""] * width)[:width]
-            cells += row
+            cells += map(shared.setdefault, row, row) if repetitive else row
             starts.append(skip + reader.line_num + 1)
     except csv.Error:
         raise ValueError(_ENDLESS.format(starts[-1])) from None

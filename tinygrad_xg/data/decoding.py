@@ -77,7 +77,8 @@ def _likely_gbk(raw: bytes, words: bytes) -> bool:
 def _as_korean(words: bytes) -> str | None:
     """Every common Korean syllable has the bytes of a common Chinese character."""
     korean = words.decode("euc_kr", "replace")
-    return korean if re.fullmatch("[가-힣 ]+", korean) else None
+    scripts = {unicodedata.name(letter, "").partition(" ")[0] for letter in korean}
+    return korean if "HANGUL" in scripts and not scripts & {"CJK", "REPLACEMENT"} else None
 
 
 def _korean_doubt(words: bytes) -> list[str]:
@@ -87,9 +88,8 @@ def _korean_doubt(words: bytes) -> list[str]:
     if not (korean := _as_korean(words)):
         return []
     doubt = f"words may be {words.decode(_GBK)[:20]!r} in Chinese or {korean[:20]!r} in Korean"
-    odds = {
-        v["encoding"]: v["confidence"] for v in chardet.detect_all(words, ignore_threshold=True)
-    }
+    verdicts = chardet.detect_all(words, ignore_threshold=True)
+    odds = {verdict["encoding"]: verdict["confidence"] for verdict in verdicts}
     ordinary = not _RARE_JAMO.search(unicodedata.normalize("NFD", korean))
     if ordinary and odds.get("CP949", 0) > 1.5 * odds.get(_GBK, 0):
         raise ValueError(f"it is not plain UTF-8, and its {doubt}. {_ADVICE}")

@@ -54,8 +54,7 @@ class Encoder:
             numbers = column.to_numpy() if types[name] == "number" and not categorical else []
             code = codes[name] = {"type": types[name]}
             if len(numbers := np.compress(~np.isnan(numbers), numbers)):
-                spread = float(numbers.std()) if scale and np.ptp(numbers) else 1.0
-                code.update(mean=float(numbers.mean()), scale=spread)
+                code.update(_moments(numbers, scale))
             else:
                 code["categories"] = _categories(column.dropna(), table.path)
         return cls(codes)
@@ -148,6 +147,13 @@ def _columns(table: Table, names: list[str], rows: Any) -> Iterator[tuple[str, p
     """Each name with its column, however the table spells it. A missing one is an error at once."""
     spelled = zip(names, table.find(*names), strict=True)
     return ((name, table.frame[own].iloc[rows]) for name, own in spelled)
+
+
+def _moments(numbers: Array, scale: bool) -> dict[str, float]:
+    unit = 2.0 ** (np.frexp(np.abs(numbers).max())[1] - 1)  # Exact, and no square overflows.
+    numbers = numbers / unit
+    spread = numbers.std() * unit if scale and np.ptp(numbers) else 1.0
+    return {"mean": float(numbers.mean() * unit), "scale": float(spread)}
 
 
 def _categories(column: pd.Series, path: str) -> list[str]:
