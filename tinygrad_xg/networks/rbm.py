@@ -16,7 +16,7 @@ from ..core import Generator, Tensor, wrap
 from ..ops import Array
 from ..ops.activations import sigmoid
 from .binary import all_states, low_and_span
-from .passes import orders
+from .passes import orders, passes_at_once
 
 
 class _Machine:
@@ -121,7 +121,8 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _learn(self, V: Array, size: int, passes: int, shuffle: bool) -> Self:
         net, k, persistent = self._machine(V.dtype), self.k, self.persistent
-        eta, left = float(self.learning_rate / size), Tensor(0)
+        eta = float(self.learning_rate / size)
+        rows, left = Tensor(len(V)), Tensor(len(V))  # in a pass, and still to come in this one
         if self._chains.shape != (size, self.w_.shape[1]):
             self._chains = np.full((size, self.w_.shape[1]), 0.5)
         chains = Tensor(self._chains, V.dtype)
@@ -136,15 +137,16 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             net.w.array = net.w.array + v.T @ (share * h) - v1.T @ (share * h1)  # (5.24)
             net.a.array = net.a.array + (share * (v - v1)).sum(axis=0)
             net.b.array = net.b.array + (share * (h - h1)).sum(axis=0)
-            left.array = left.array - size
+            left.array = np.where(left.array > size, left.array - size, rows.array)
             if persistent:
                 chains.array = h1
 
-        runner = estimator.Runner(step, net.w.size, repeats=4 * passes, compile=self.compile)
-        for _ in range(passes):
-            order = orders(1, len(V), self._random if shuffle else None)
-            left.data = len(V)
-            runner.steps([V], np.resize(order, (-(-len(V) // size), size)))
+        runner = estimator.Runner(step, net.w.size, compile=self.compile)
+        random, at_once = self._random if shuffle else None, passes_at_once(len(V))
+        padded = np.arange(len(V) + -len(V) % size) % len(V)
+        for first in range(0, passes, at_once):
+            order = orders(min(at_once, passes - first), len(V), random)
+            runner.steps([V], order[:, padded].reshape(-1, size))
         self.w_, self.visible_bias_, self.hidden_bias_ = net.w.numpy(), net.a.numpy(), net.b.numpy()
         self._chains = chains.numpy()
         return self
