@@ -6,8 +6,7 @@
 tensor(6.)
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from numpy import float32, float64, int32, int64
 
@@ -15,6 +14,7 @@ from . import nn, optim
 from .core import Generator, Tensor, enable_grad, grad, manual_seed, no_grad
 from .creation import *  # noqa: F403
 from .functions import *  # noqa: F403
+from .lazy import on_first_use as _on_first_use
 from .ops import Op
 
 __version__ = "0.1.0"
@@ -57,16 +57,4 @@ if TYPE_CHECKING:
     from .training import DivergedError, History, anneal, fit, fit_restarts, predict
     from .transforms import hessian, hvp, jacobian, jvp, per_sample_grad
 
-
-def __getattr__(name: str) -> Any:
-    if name in _PACKAGES:
-        return importlib.import_module(f".{_PACKAGES[name]}", __name__)
-    if name in _LATER:
-        globals()[name] = getattr(importlib.import_module(f".{_LATER[name]}", __name__), name)
-        return globals()[name]
-    advice = f". {_INSTEAD[name]}" if name in _INSTEAD else ""
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}{advice}")
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *_LATER, *_PACKAGES})
+__getattr__, __dir__ = _on_first_use(globals(), _LATER | _PACKAGES, _INSTEAD)

@@ -7,6 +7,8 @@ from typing import Any
 #: Given a size, prepares the inputs, which is not timed, and returns the call that is.
 Maker = Callable[[Any], Callable[[], Any]]
 OURS = "ours"
+#: PyTorch imports all but the first inside its first backward pass, transform or optimizer.
+TORCH = ["torch", "torch.fx.experimental.symbolic_shapes", "torch._dynamo"]
 
 
 @dataclass(frozen=True)

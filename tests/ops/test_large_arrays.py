@@ -8,6 +8,7 @@ import pytest
 
 import tinygrad_xg as xg
 from tests.ops import samples
+from tinygrad_xg.core.graph import history
 from tinygrad_xg.nn import functional as F
 from tinygrad_xg.ops import OPS, einsum, indexing, layout
 
@@ -120,3 +121,13 @@ def test_folding_leaves_numpys_buffer_as_it_was():
     before = np.getbufsize()
     F.conv_transpose1d(xg.ones(1, 1, 4), xg.ones(1, 1, 3))
     assert np.getbufsize() == before
+
+
+@pytest.mark.parametrize("join", [np.stack, np.concatenate])
+def test_thousands_of_parts_are_joined_in_groups(join):
+    w = xg.tensor(np.arange(3000.0).reshape(1500, 2, 1), requires_grad=True)
+    joined = join([part * part for part in w], axis=1)
+    assert max(len(node.inputs) for node in history([joined.node])) <= 512
+    np.testing.assert_array_equal(joined.numpy(), join(list(w.numpy() ** 2), axis=1))
+    joined.sum().backward()
+    np.testing.assert_array_equal(w.grad.numpy(), 2 * w.numpy())

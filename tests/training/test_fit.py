@@ -400,3 +400,15 @@ def test_standard_bp_on_data_that_is_prefetched():
             compile=True,
         )
     np.testing.assert_allclose(*map(weights, models), rtol=1e-9)
+
+
+def test_a_model_s_own_train_keeps_its_layers_frozen():
+    class Frozen(nn.Sequential):
+        def train(self, mode=True):
+            super().train(mode)
+            self[0].eval()
+            return self
+
+    model = Frozen(nn.BatchNorm1d(4).double(), network()).eval()
+    train(model)
+    assert not model[0].running_mean.any() and not model.training

@@ -53,14 +53,3 @@ def written_at(function: Any) -> Location | None:
     """Where a function begins, if it is written in Python."""
     code = getattr(function, "__code__", None)
     return code and Location(code.co_filename, code.co_firstlineno)
-
-
-def accepts(function: Any, *args: Any, **kwargs: Any) -> bool:
-    """Whether these arguments fit the function's parameters."""
-    try:
-        inspect.signature(function).bind(*args, **kwargs)
-    except TypeError:
-        return False
-    except ValueError:
-        pass
-    return True

@@ -8,7 +8,8 @@ import numpy as np
 from ..core import Tensor
 from ..ops import Array
 from ..ops.nested import find_nested
-from .arguments import accepts, is_float, map_named, named_arguments
+from ..ops.stand_in import accepts
+from .arguments import is_float, map_named, named_arguments
 from .sandbox import Sandbox
 from .subjects import Run, Subject, random_upstreams
 

@@ -2,9 +2,10 @@
 
 import html
 import textwrap
-import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
+
+from ..terminal import width_of
 
 _COLORS = {"pass": "#1a7f37", "right": "#1a7f37", "kink": "#9a6700", "carried": "#9a6700"}
 
@@ -29,18 +30,13 @@ def number(value: float) -> str:
     return f"{value + 0.0:.7g}"  # Adding 0 turns -0 into 0.
 
 
-def _width(text: str) -> int:
-    """A Chinese character takes two columns of a terminal."""
-    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text)
-
-
 def _aligned(table: Table) -> list[str]:
     rows = [table.header, *table.rows]
     lines = [""] * len(rows)
     for i, column in enumerate(zip(*rows, strict=True)):
-        width = max(map(_width, column))
+        width = max(map(width_of, column))
         for row, cell in enumerate(column):
-            gap = " " * (width - _width(cell))
+            gap = " " * (width - width_of(cell))
             lines[row] += f"  {gap}{cell}" if i in table.numbers else f"  {cell}{gap}"
     return [line.rstrip() for line in lines]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..ops import OPS, Array, Op
 from ..ops.operands import as_array, is_number, match_floats, operand, result
-from ..ops.proxy import VIEWS, Proxy
+from ..ops.proxy import VIEWS
 from . import writes
 from .conversions import Convertible
 from .graph import Node
@@ -192,7 +192,7 @@ class Tensor(writes.Writable, Convertible, Watchable):
         if op.mixes:
             match_floats(arrays)
         out = op(*(arrays if op in BUILT_IN else copies(arrays)), **settings)
-        if type(out) is not np.ndarray and not isinstance(out, Proxy):
+        if type(out) is not np.ndarray:
             out = result(op, out)
 
         node = None

@@ -5,9 +5,9 @@
 ((17, 19), (17,))
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from ..lazy import on_first_use
 from .batching import batches
 from .idx import read_idx, read_mnist
 from .melons import watermelon, watermelon_features, watermelon_table
@@ -37,12 +37,4 @@ __all__ = [
     "xor",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+__getattr__, __dir__ = on_first_use(globals(), _HOMES)

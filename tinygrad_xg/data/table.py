@@ -1,6 +1,5 @@
 """A table that has been read, and the report of what it holds."""
 
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..ops import Array
+from ..terminal import pad, width_of
 from .columns import loosely
 
 
@@ -105,13 +105,13 @@ class Table:
         names, empty = self.columns, self.empty
         shown = names if len(names) <= 30 else [*names[:20], *names[-5:]]
         labels = [name if name.isprintable() else repr(name) for name in shown]
-        width = max(map(_width, labels))
+        width = max(map(width_of, labels))
         counts = {"row": len(self), "column": len(names), "empty cell": sum(empty.values())}
         sizes = ", ".join(f"{n:,} {unit}{'s' * (n > 1)}" for unit, n in counts.items() if n)
         lines = [f"{self.path}: {sizes} ({self.source})"]
         for name, label in zip(shown, labels, strict=True):
             gaps = f"; {empty[name]:,} empty" if name in empty else ""
-            lines.append(f"  {label}{' ' * (width - _width(label))}  {self._describe(name)}{gaps}")
+            lines.append(f"  {pad(label, width)}  {self._describe(name)}{gaps}")
         if len(shown) < len(names):
             lines.insert(21, f"  ... and {len(names) - len(shown):,} more")
         return "\n".join(lines + self.notes)
@@ -124,8 +124,3 @@ class Table:
             return f"number  from {column.min():g} to {column.max():g}"
         values = list(column.cat.categories)
         return f"text    {listed(values, 4) or 'none'}" + f" ({len(values):,})" * (len(values) > 4)
-
-
-def _width(text: str) -> int:
-    """A Chinese character takes two places on a terminal."""
-    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)

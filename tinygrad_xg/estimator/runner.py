@@ -9,6 +9,7 @@ from ..compiler import CompileError, Loop
 from ..compiler.costs import WORTHWHILE
 from ..core import Tensor, mode
 from ..ops import Array
+from ..training.settings import require_mode
 
 #: Rough seconds: for an eager call, and for each entry that it works through.
 _CALL, _ENTRY = 5e-5, 3e-9
@@ -45,12 +46,13 @@ class Runner:
         block: int | None = None,
         compile: bool | str = "auto",
     ) -> None:
+        require_mode(compile)
         self.function, self.entries, self.repeats = function, max(int(entries), 1), repeats
         self.block = block or 1 << min(max((_BLOCK // self.entries).bit_length() - 1, 5), 12)
         self.compile = compile
         #: Whether the latest call ran as machine code.
         self.compiled = False
-        self._spent = 0.0
+        self._expected = self._spent = 0.0
         self._loops: dict[bool, Loop] = {}
         self._left: Any = None  # for `sum`: how many rows are still to come
 
@@ -143,8 +145,9 @@ class Runner:
 
     def _wants_code(self, calls: int, rows: int) -> bool:
         cost = calls * _CALL + rows * self.entries * _ENTRY
-        self._spent += cost if self._spent else cost * self.repeats
-        wanted = self._spent > WORTHWHILE if self.compile == "auto" else bool(self.compile)
+        self._expected, self._spent = self._expected or cost * self.repeats, self._spent + cost
+        worthwhile = max(self._expected, self._spent) > WORTHWHILE
+        wanted = worthwhile if self.compile == "auto" else self.compile is True
         self.compiled = wanted and rows > 0 and mode.observer is None and mode.tracer is None
         return self.compiled
 

@@ -1,7 +1,8 @@
 """The networks of the book's chapter 5."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from ..lazy import on_first_use
 
 # Each is imported when first used, since the estimators load scikit-learn, which takes a second.
 _HOMES = {
@@ -58,12 +59,4 @@ if TYPE_CHECKING:
     from .rbm import RBM
     from .som import SOM
 
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *_HOMES})
+__getattr__, __dir__ = on_first_use(globals(), _HOMES)

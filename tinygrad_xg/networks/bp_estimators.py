@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from .. import nn, optim
-from ..core import Tensor, no_grad
+from ..core import Tensor
 from ..estimator import (
     as_table,
     require_choice,
@@ -23,8 +23,9 @@ from ..estimator import (
     weights_for,
 )
 from ..ops import Array
-from ..training import History, fit
+from ..training import fit
 from ..training.feeds import split
+from ..training.watch import Plateau
 from .supervised import SoftmaxClassifier, classes_in, feed_forward, layer_sizes, outputs_of
 
 _ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid, "logistic": nn.Sigmoid}
@@ -47,24 +48,6 @@ def _data_term(terms: Callable[[Tensor, Array], Tensor], outputs: Tensor, rows: 
     """The first term of (5.17). Each row has its targets, and then λ times its weight."""
     y, weight = rows.array[:, :-1], rows.array[:, -1:]
     return (terms(outputs, y) * (weight / len(y))).sum()
-
-
-class _Plateau:
-    """A callback that says stop once E of (5.17) has not fallen by `tol` for some epochs."""
-
-    def __init__(self, tol: float, epochs: int, network: nn.Module, penalty: Any) -> None:
-        self.tol, self.epochs, self.network, self.penalty = tol, epochs, network, penalty
-        self.lowest, self.since = np.inf, 0
-
-    def __call__(self, history: History) -> bool:
-        E = history.loss[-1]
-        if self.penalty is not None:
-            with no_grad():
-                E += self.penalty(self.network).item()
-        self.since += 1
-        if self.lowest - self.tol > E:
-            self.lowest, self.since = E, 0
-        return self.since >= self.epochs
 
 
 class _Scale:
@@ -148,8 +131,9 @@ class _BPEstimator(BaseEstimator):
             if self.early_stopping:
                 stopping = {"validation": prepared(parts[1]), "patience": self.n_iter_no_change}
             elif self.tol is not None:
-                plateau = _Plateau(self.tol, self.n_iter_no_change, network, penalty)
-                stopping = {"callbacks": plateau}
+                # It watches the whole E of (5.17), and the history has only the first term.
+                second_term = penalty and functools.partial(penalty, network)
+                stopping = {"callbacks": Plateau(self.tol, self.n_iter_no_change, second_term)}
             history = fit(
                 network,
                 *prepared(parts[0]),

@@ -6,6 +6,7 @@ import numpy as np
 
 from .discrete import as_number
 from .op import Array, Op
+from .proxy import Proxy
 from .stand_in import StandIn
 
 
@@ -49,7 +50,7 @@ def result(op: Op, out: Any) -> Array:
     """What a forward function returned, as an array."""
     if isinstance(out, (np.generic, np.ndarray, int, float)):
         return np.asarray(out)
-    if getattr(out, "_rank", 0) == 1:  # a traced array
+    if isinstance(out, Proxy):
         return out
     raise TypeError(
         f"the forward function of {op.name!r} must return one NumPy array, "

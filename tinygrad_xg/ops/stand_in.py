@@ -59,7 +59,7 @@ class StandIn(Methods):
             except NotImplementedError:  # an option that only NumPy itself has
                 pass
             except TypeError:
-                if _takes(NUMPY[function], args, kwargs):
+                if accepts(NUMPY[function], *args, **kwargs):  # Few of ours have `out` or `order`.
                     raise
         handlers = [x for x in (self, *args) if isinstance(x, StandIn)]
         return max(handlers, key=lambda x: x._rank)._unlisted(function, args, kwargs)
@@ -120,10 +120,12 @@ class StandIn(Methods):
     __ixor__, __irshift__ = _in_place(discrete.bitwise_xor), _in_place(discrete.right_shift)
 
 
-def _takes(function: Callable[..., Any], args: Any, kwargs: Any) -> bool:
-    """Whether our form of a NumPy function has these parameters: few have `out` or `order`."""
+def accepts(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> bool:
+    """Whether these arguments fit the function's parameters, as far as those can be seen."""
     try:
         inspect.signature(function).bind(*args, **kwargs)
     except TypeError:
         return False
+    except ValueError:  # It has no signature.
+        pass
     return True

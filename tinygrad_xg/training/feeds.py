@@ -125,7 +125,7 @@ def split(y: Any, fraction: float, seed: int) -> tuple[Any, Any]:
     held = round(fraction * n)
     if not 0 < fraction < 1 or not 0 < held < n:
         raise ValueError(
-            f"validation={fraction} of {n} rows leaves no rows on one side of the split"
+            f"holding out {fraction} of {n} rows leaves no rows on one side of the split"
         )
     order = Generator(seed).permutations(1, n)[0]
     flat = y.reshape(n, -1)

@@ -24,14 +24,18 @@ _OP, _ENTRY = 1e-5, 1e-9
 @contextmanager
 def switched(model: Module, training: bool) -> Iterator[None]:
     """Put the model in one mode for a while. Each part then goes back to its own."""
-    others = [part for part in model.modules() if part.training != training]
-    for part in others:
-        part.training = training
+    before = {part: part.training for part in model.modules()}
     try:
+        if training:
+            model.train()  # A model's own `train` may keep some of its layers frozen.
+        else:
+            for part in filter(before.get, before):
+                part.training = False
         yield
     finally:
-        for part in others:
-            part.training = not training
+        for part, mode_before in before.items():
+            if part.training != mode_before:
+                part.training = mode_before
 
 
 def predict(

@@ -91,13 +91,14 @@ class Plateau:
     `penalty()`, if there is one, is added to the loss.
     """
 
-    def __init__(self, tol: float, epochs: int, penalty: Callable[[], float] | None = None) -> None:
+    def __init__(self, tol: float, epochs: int, penalty: Any = None) -> None:
         self.tol, self.epochs, self.penalty = tol, epochs, penalty
         self.lowest, self.since, self._seen = math.inf, 0, 0
 
     def __call__(self, history: History) -> bool:
         for loss in history.loss[self._seen :]:
-            loss += 0 if self.penalty is None else self.penalty()
+            if self.penalty is not None:
+                loss += no_grad(self.penalty)().item()
             self.since += 1
             if self.lowest - self.tol > loss:
                 self.lowest, self.since = loss, 0

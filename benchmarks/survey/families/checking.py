@@ -8,10 +8,10 @@ from functools import partial
 
 import numpy as np
 
-from ..cases import Case
+from ..cases import TORCH, Case
 
 TITLE = "Checking gradients"
-IMPORTS = {"ours": ["tinygrad_xg.checking"], "torch": ["torch"], "scipy": ["scipy.optimize"]}
+IMPORTS = {"ours": ["tinygrad_xg.checking"], "PyTorch": TORCH, "SciPy": ["scipy.optimize"]}
 
 
 def normal(*shape: int) -> np.ndarray:
@@ -24,7 +24,7 @@ def both(maker) -> dict:
     def make(library, size):
         return maker(importlib.import_module(library), size)
 
-    return {"ours": partial(make, "tinygrad_xg"), "peers": {"torch": partial(make, "torch")}}
+    return {"ours": partial(make, "tinygrad_xg"), "peers": {"PyTorch": partial(make, "torch")}}
 
 
 def checker(lib, order=1):
@@ -213,7 +213,7 @@ CASES = [
         "`gradcheck` of a NumPy gradient of {:,}, {:,} and {:,} weights",
         (3, 130, 1_300),
         plain_ours,
-        {"scipy": plain_scipy},
+        {"SciPy": plain_scipy},
         summary=bool,
     ),
     Case(

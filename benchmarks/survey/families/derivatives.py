@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..cases import OURS, Case
+from ..cases import OURS, TORCH, Case
 from ..models import api, convolutional, dense, dense_in_jax, for_library, numbers, pictures, table
 
 TITLE = "Jacobians, Hessians and per-sample gradients"
 IMPORTS = {
     OURS: ["tinygrad_xg.transforms"],
-    "PyTorch": ["torch", "torch.func", "torch._dynamo"],
+    "PyTorch": TORCH,
     "JAX": ["jax"],
 }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..cases import Case
+from ..cases import TORCH, Case
 
 TITLE = "Files and data"
 IMPORTS = {
@@ -15,7 +15,7 @@ IMPORTS = {
     "pandas": ["pandas", "python_calamine"],
     "scikit-learn": ["pandas", "sklearn.compose", "sklearn.preprocessing"],
     "NumPy": [],
-    "PyTorch": ["torch", "torch.utils.data"],
+    "PyTorch": TORCH,
 }
 WORDS = {"en": ["green", "dark", "light", "striped"], "zh": ["青绿", "乌黑", "浅白", "条纹"]}
 

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..cases import Case
+from ..cases import TORCH, Case
 from .tensors import fingerprint, flat
 
 TITLE = "Layers, forward and backward"
 IMPORTS = {
     "ours": ["tinygrad_xg.nn", "tinygrad_xg.compiler", "llvmlite.binding", "llvmlite.ir"],
-    "PyTorch": ["torch"],
+    "PyTorch": TORCH,
     "JAX": ["jax"],
 }
 

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from ..cases import Case
+from ..cases import TORCH, Case
 
 TITLE = "Tensors, forward and backward"
-IMPORTS = {"ours": ["tinygrad_xg"], "PyTorch": ["torch"]}
+IMPORTS = {"ours": ["tinygrad_xg"], "PyTorch": TORCH}
 
 
 def flat(x) -> np.ndarray:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..cases import OURS, Case
+from ..cases import OURS, TORCH, Case
 from ..models import api, convolutional, dense, dense_in_jax, for_library, numbers, pictures, table
 
 TITLE = "Training and predicting"
-IMPORTS = {OURS: ["tinygrad_xg.training"], "PyTorch": ["torch", "torch._dynamo"], "JAX": ["jax"]}
+IMPORTS = {OURS: ["tinygrad_xg.training"], "PyTorch": TORCH, "JAX": ["jax"]}
 
 
 def by_hand(library, model, X, y, epochs, batch, after_epoch=None):

@@ -12,6 +12,14 @@ from ..op import Array
 from .registry import accepts_dim, as_ints, implements, refuses_dim
 from .selecting import take
 
+#: Each call of a rule is handed all the inputs, so more parts than this are joined in groups.
+_MANY = 512
+
+
+def _groups(arrays: Sequence[Array]) -> list[list[Array]]:
+    parts = list(arrays)
+    return [parts[start : start + _MANY] for start in range(0, len(parts), _MANY)]
+
 
 def _typed(arrays: Sequence[Array]) -> list[Array]:
     """Give the numbers among some arrays the arrays' dtype, so that they widen nothing."""
@@ -40,6 +48,8 @@ def concatenate(arrays: Sequence[Array], axis: int | None = 0) -> Array:
     if any(np.ndim(x) != np.ndim(arrays[0]) for x in arrays):
         raise ValueError(f"shapes {[np.shape(x) for x in arrays]} differ in their number of axes")
     axis = normalize_axis_index(axis, np.ndim(arrays[0]))
+    if len(arrays) > _MANY:
+        return concatenate([concatenate(group, axis) for group in _groups(arrays)], axis)
     edges = (0, *itertools.accumulate(np.shape(x)[axis] for x in arrays))
     return shapes.concatenate(*arrays, axis=axis, edges=edges)
 
@@ -55,7 +65,10 @@ def stack(arrays: Sequence[Array], axis: int = 0) -> Array:
     if not len(arrays):
         raise ValueError("need at least one array to stack")
     arrays = _typed(arrays)
-    return shapes.stack(*arrays, axis=normalize_axis_index(axis, np.ndim(arrays[0]) + 1))
+    axis = normalize_axis_index(axis, np.ndim(arrays[0]) + 1)
+    if len(arrays) > _MANY:
+        return concatenate([stack(group, axis) for group in _groups(arrays)], axis)
+    return shapes.stack(*arrays, axis=axis)
 
 
 @implements(np.vstack)
