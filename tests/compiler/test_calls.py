@@ -188,3 +188,18 @@ def test_a_compiled_model_can_be_copied_and_pickled():
     expected = compiled(x).item()
     for twin in (copy.deepcopy(compiled), pickle.loads(pickle.dumps(compiled))):
         assert twin(x).item() == expected
+
+
+def test_large_results_are_each_call_s_own():
+    total = xg.zeros(20_000)
+
+    @xg.compile
+    def step(x):
+        total.data += x
+        return total.array, x
+
+    results = [step(np.full(20_000, float(i))) for i in range(5)]
+    step.profile(1)
+    assert [({*sums}, {*same}) for sums, same in results] == [
+        ({i * (i + 1) / 2}, {i}) for i in range(5)
+    ]

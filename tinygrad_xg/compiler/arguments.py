@@ -165,7 +165,8 @@ class Border:
         is_tensor = isinstance(x, Tensor)
         value = tracer.value_of(x.array if is_tensor else x)
         buffer = Buffer.row_major(value.shape, value.dtype)
-        buffer.place()
+        if buffer.nbytes <= LARGE:
+            buffer.place()
         if value.size:
             self.outputs.append((value, buffer))
         has_graph = is_tensor and x.requires_grad and not getattr(x.node, "freed", False)
@@ -174,6 +175,7 @@ class Border:
 
     def connect(self, executable: Executable) -> None:
         self.executable = executable
+        self._large = [result.buffer for result in self.results if result.buffer.nbytes > LARGE]
         self.inputs = [entry for entry in self.inputs if entry[2] in executable.used]
         for _, _, buffer in self.inputs:
             if buffer.nbytes <= LARGE:
@@ -200,12 +202,20 @@ class Border:
             else:
                 buffer.array = contiguous(x, buffer.dtype)
                 self.executable.point(buffer)
+        if self._large:
+            self.make_room()
         return True
+
+    def make_room(self) -> None:
+        """Give the large results new arrays, since the caller has the last ones."""
+        for buffer in self._large:
+            buffer.array = np.empty(buffer.shape, buffer.dtype)
+            self.executable.point(buffer)
 
     def take(self, arrays: list[Any]) -> Any:
         results = []
         for buffer, is_tensor, has_graph in self.results:
-            x = buffer.array.copy()
+            x = buffer.array.copy() if buffer.nbytes <= LARGE else buffer.array
             if is_tensor:
                 x = wrap(x, Node(_compiled, [wrap(x)], [x], {}, x) if has_graph else None)
             results.append(x)

@@ -8,7 +8,7 @@ from .program import Value
 #: compile, but only once in a process, and most work is done several times.
 WORTHWHILE = 0.015
 #: Rough seconds: for an op in Python, an entry of an array in NumPy, a multiplication in BLAS.
-OP, ENTRY, PRODUCT = 2e-6, 4e-10, 1e-11
+OP, ENTRY, PRODUCT = 4e-6, 4e-10, 1e-11
 #: What each traced value adds to `WORTHWHILE`.
 _VALUE = 7e-5
 

@@ -161,6 +161,7 @@ class Compiled:
         True
         """
         with self._store.lock:
+            self._latest().border.make_room()
             return listing.profile(self._latest().step, repeats)
 
     def __getattr__(self, name: str) -> Any:

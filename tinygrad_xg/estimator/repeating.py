@@ -67,8 +67,8 @@ def repeat(
     [1, 4, 9]
     """
     items, call = list(items), functools.partial(_on_one_thread, task) if blas else task
-    if len(items) == 1:
-        return iter([call(items[0], *shared)])
+    if len(items) == 1:  # It runs here, whatever `n_jobs` is.
+        return iter([task(items[0], *shared)])
     calls = (delayed(call)(item, *shared) for item in items)
     try:  # One result at a time, so that the caller need keep only the best.
         parallel = Parallel(n_jobs, return_as="generator")

@@ -69,6 +69,8 @@ def _contract(a: Array, b: Array, *, labels: tuple[str, str, str]) -> Array:
     columns = [i for i in _in_memory(b, right) if i not in left]
     sizes = dict(zip(left + right, a.shape + b.shape, strict=True))
 
+    if batch and all(sizes[i] == 1 for i in inner):  # matmul is slow on a stack of outer products.
+        return np.einsum(f"{left},{right}->{result}", a, b)
     # If `a` holds large enough matrices as it lies, a product for each is quicker than a copy.
     runs = _last_run(a, left, rows), _last_run(a, left, inner)
     height, depth, width = (math.prod(sizes[i] for i in group) for group in (*runs, columns))

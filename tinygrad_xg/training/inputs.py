@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..compiler import Compiled
+from ..compiler.memory import contiguous
 from ..core import Tensor
 from ..nn import Module
 from ..ops import Array
@@ -32,11 +33,9 @@ def as_rows(data: Any, name: str) -> np.ndarray[Any, Any]:
         raise ValueError(f"{name} has masked entries. Fill them in, or leave those rows out.")
     if array.dtype.itemsize < 4 and array.dtype.kind == "f":
         return array.astype(np.float32)
-    return (
-        array
-        if isinstance(array, np.memmap)
-        else np.require(array, array.dtype.newbyteorder("="), ["C", "A", "E"])
-    )
+    if isinstance(array, np.memmap):
+        return array
+    return contiguous(array, array.dtype.newbyteorder("="))
 
 
 def checked(dtype: Any, names: tuple[str, ...], data: Any) -> tuple[np.ndarray[Any, Any], ...]:

@@ -1,5 +1,6 @@
 """Running a model on data."""
 
+import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,7 +19,7 @@ from .settings import require_count, require_mode
 #: The rows of a batch, and how many entries NumPy's arrays may have if they are to stay cached.
 _USUAL, _CACHED = 128, 1 << 16
 #: Rough seconds that compiled code saves on an op, and on each entry of its result.
-_OP, _ENTRY = 1e-5, 1e-9
+_OP, _ENTRY = 1e-5, 2e-9
 
 
 @contextmanager
@@ -63,7 +64,10 @@ class Predictor:
     ) -> None:
         self.model, self.batch_size, self.compile = model, batch_size, compile
         self.repeats, self.casts = repeats, Casts(model)
-        self._loop = Loop(_row_for_row(model, self.casts))
+
+    @functools.cached_property
+    def _loop(self) -> Loop:
+        return Loop(_row_for_row(self.model, self.casts))
 
     def __call__(self, X: Any) -> Any:
         size = max(min(self.batch_size or _USUAL, len(X)), 1)

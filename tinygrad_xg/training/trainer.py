@@ -32,7 +32,7 @@ class Trainer:
     ) -> None:
         self.step, self.model, self.optimizer, self.history = step, model, optimizer, history
         self.loop: Loop | None = None
-        self.insist = False
+        self.insist, self._mode_before = False, optimizer.compiled
         self._settling = 0  # how many steps in a row have had to be eager
         self._at_once = 4  # Where a run is cut makes no difference to its result.
 
@@ -45,7 +45,8 @@ class Trainer:
             compile = self.optimizer.compiled
             if not compile:
                 return self._go_eager("this optimizer began its run eagerly")
-        self.loop, self.history.compiled = Loop(self.step), True
+        # Set before the trace, which would otherwise see a change and have to be made again.
+        self.loop, self.history.compiled, self.optimizer.compiled = Loop(self.step), True, True
         try:
             if self.optimizer.needs_closure:
                 raise CompileError(f"{type(self.optimizer).__name__}'s steps depend on the values")
@@ -58,14 +59,13 @@ class Trainer:
         except Settling:
             pass
         except Exception as error:  # If the fault is not the compiler's, an eager step raises it.
-            return self._give_up(error)
-        self.optimizer.compiled = True
+            self._give_up(error)
 
     def _pays_off(self, loop: Loop, first: Steps, total: int) -> bool:
         # A few small steps take less time than the trace that would show them to be so.
         width, weights = first.rows.shape[1], sum(p.size for p in self.optimizer.state)
         products = total * width * first.arrays[0][0].size * weights  # at most, in usual layers
-        if total < 10 or (total < 100 and products * PRODUCT < WORTHWHILE):
+        if total < 10 or (total < 50 and products * PRODUCT < WORTHWHILE):
             return False
         sizes = [int(size) for size in dict.fromkeys(first.sizes[[0, -1]])]
         return loop.pays_off(first.arrays, width, sizes, total)
@@ -76,6 +76,8 @@ class Trainer:
 
     def _give_up(self, error: Exception) -> None:
         if self.insist:
+            if not self.history.steps:
+                self.optimizer.compiled = self._mode_before
             raise error
         self._go_eager(str(error))
 

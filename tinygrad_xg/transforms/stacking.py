@@ -3,7 +3,6 @@
 These say nothing of derivatives. One that raises NotImplementedError is left to a loop.
 """
 
-import math
 import string
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -26,7 +25,6 @@ from ..ops import (
     windows,
 )
 from ..ops.indexing import ARRAY, Key
-from ..ops.shapes import transpose
 
 
 class Operand(NamedTuple):
@@ -121,16 +119,7 @@ def _joining(op: Op, *xs: Operand, axis: int, **settings: Any) -> Array:
 def _contract(op: Op, a: Operand, b: Operand, labels: tuple[str, str, str]) -> Array:
     new = next(letter for letter in string.ascii_letters if letter not in "".join(labels))
     left, right, result = new * a.stacked + labels[0], new * b.stacked + labels[1], new + labels[2]
-    if math.prod(n for i, n in zip(labels[0], a.shape, strict=True) if i not in result) == 1:
-        return _spread(a.array, left, result) * _spread(b.array, right, result)  # as for one sample
     return op(a.array, b.array, labels=(left, right, result))
-
-
-def _spread(x: Array, labels: str, result: str) -> Array:
-    """`x` with the axes of `result`. Those that only one of the two has are of length 1."""
-    order = sorted(range(len(labels)), key=lambda axis: result.find(labels[axis]))
-    lengths = dict(zip(labels, x.shape, strict=True))
-    return transpose(x, axes=tuple(order)).reshape([lengths.get(i, 1) for i in result])
 
 
 @stacks(products.matmul)

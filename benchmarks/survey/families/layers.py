@@ -12,7 +12,7 @@ from .tensors import fingerprint, flat
 
 TITLE = "Layers, forward and backward"
 IMPORTS = {
-    "ours": ["tinygrad_xg.nn", "tinygrad_xg.compiler", "llvmlite.binding", "llvmlite.ir"],
+    "ours": ["tinygrad_xg.nn", "tinygrad_xg.compiler"],
     "PyTorch": TORCH,
     "JAX": ["jax"],
 }
