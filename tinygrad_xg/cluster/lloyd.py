@@ -9,7 +9,7 @@ from .bounds import Bounds
 from .centres import Centres
 
 #: From this many entries in the distances of one round, skipping rows saves more than it costs.
-WORTH_SKIPPING = 1 << 23
+WORTH_SKIPPING = 1 << 22
 
 
 class Round(NamedTuple):
