@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test docs peers bench clean
+.PHONY: demo test docs peers bench survey clean
 
 demo: .venv/ready
 	.venv/bin/tinygrad-xg train
@@ -22,6 +22,10 @@ peers: .venv-peers/ready
 # Time every workload beside its peers. `make bench ONLY="T1 T2"` times some.
 bench: .venv-peers/ready
 	.venv-peers/bin/python -m benchmarks $(ONLY)
+
+# Time every public feature at three sizes. `make survey ONLY="hessian kmeans"` times some.
+survey: .venv-peers/ready
+	.venv-peers/bin/python -m benchmarks.survey $(ONLY)
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
