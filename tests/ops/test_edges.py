@@ -98,3 +98,9 @@ def test_each_use_of_a_row_adds_whatever_the_dtype_of_the_index(dtype):
 def test_a_list_can_be_the_model_for_a_new_tensor():
     assert xg.zeros_like([[1.5, 2]]).tolist() == [[0, 0]]
     assert xg.ones_like([1, 2]).dtype == np.int64
+
+
+@pytest.mark.parametrize("function", [np.var, np.std, np.mean])
+def test_an_axis_may_be_an_array_of_one_integer(function):
+    x = np.arange(6.0).reshape(2, 3)
+    assert function(xg.tensor(x), axis=np.array(1)).tolist() == function(x, axis=1).tolist()

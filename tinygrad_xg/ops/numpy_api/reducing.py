@@ -151,7 +151,8 @@ def var(a: Array, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -
     tensor(1.)
     """
     squares = np.square(a - mean(a, axis, keepdims=True))
-    return sum(squares, axis, keepdims=keepdims) / builtins.max(reductions.count(a, axis) - ddof, 0)
+    freedom = reductions.count(a, as_axis(axis)) - ddof
+    return sum(squares, axis, keepdims=keepdims) / builtins.max(freedom, 0)
 
 
 @implements(np.std)
