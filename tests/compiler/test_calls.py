@@ -203,3 +203,16 @@ def test_large_results_are_each_call_s_own():
     assert [({*sums}, {*same}) for sums, same in results] == [
         ({i * (i + 1) / 2}, {i}) for i in range(5)
     ]
+
+
+@pytest.mark.parametrize(
+    "write", [lambda x: np.clip(x, 0, 1, x), lambda x: np.nan_to_num(x, copy=False)]
+)
+def test_a_write_by_numpy_is_refused_however_it_is_spelled(write):
+    def function(x):
+        doubled = x * 2
+        write(doubled)
+        return doubled
+
+    with pytest.raises(xg.CompileError, match="cannot write"):
+        xg.compile(function)(np.array([3.0, np.inf]))

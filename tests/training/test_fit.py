@@ -422,3 +422,15 @@ def test_choosing_to_compile_takes_no_second_trace():
     with mock.patch.object(loop, "trace", lambda *args: calls.append(args) or trace(*args)):
         assert train(network(), epochs=1000, batch_size=None).compiled
     assert len(calls) == 1
+
+
+def test_predict_bounds_the_batches_of_work_that_it_cannot_see():
+    lengths = []
+
+    class Hidden(xg.nn.Module):
+        def forward(self, x):
+            lengths.append(len(x))
+            return xg.tensor(np.tanh(x.numpy()))
+
+    xg.predict(Hidden(), np.ones((20_000, 1)))
+    assert sum(lengths) == 20_000 and max(lengths) <= 4096

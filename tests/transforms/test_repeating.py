@@ -211,3 +211,46 @@ def test_a_rule_that_needs_real_arrays_gets_them(loops):
 
     jacobian = xg.jacobian(xg.Op("odd", lambda x: x + 0, [rule]), np.ones(3))
     assert jacobian.tolist() == np.diag([1, 2, 2]).tolist() and loops == [3]
+
+
+def clips_in_place(grad, out, x):
+    np.clip(grad, 0, 0.5, grad)
+    return grad
+
+
+def mends_in_place(grad, out, x):
+    grad = np.where(grad > 0, np.inf, 0.0)
+    np.nan_to_num(grad, copy=False, posinf=0.5)
+    return grad
+
+
+def asks_for_the_type(grad, out, x):
+    return grad / 2 if isinstance(grad, np.ndarray) else grad
+
+
+def writes_into_its_output(grad, out, x):
+    out /= 2
+    return np.asarray(grad) * out
+
+
+@pytest.mark.parametrize(
+    "rule", [clips_in_place, mends_in_place, asks_for_the_type, writes_into_its_output]
+)
+def test_a_rule_does_to_a_stack_what_it_does_to_an_array(rule):
+    jacobian = xg.jacobian(xg.Op("odd", lambda x: x + 0, [rule]), np.ones(3))
+    assert jacobian.tolist() == (np.eye(3) / 2).tolist()
+
+
+def test_frozen_layers_count_towards_the_size_of_a_stack(monkeypatch):
+    heights, in_stacks = [], samples.in_stacks
+
+    def measured(one_row, height, *arrays):
+        heights.append(height)
+        return in_stacks(one_row, height, *arrays)
+
+    monkeypatch.setattr(samples, "in_stacks", measured)
+    model = nn.Sequential(nn.Linear(1, 4000), nn.Linear(4000, 1), nn.Linear(1, 1))
+    for p in (*model[0].parameters(), *model[1].parameters()):
+        p.requires_grad = False
+    xg.per_sample_grad(model, nn.MSELoss(), np.ones((3, 1)), np.ones((3, 1)))
+    assert 2 <= heights[0] <= 1000

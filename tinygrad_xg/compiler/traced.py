@@ -4,13 +4,11 @@ It sits underneath Tensor, as its array. So the backward pass and the optimizer 
 do, and all that the compiler ever sees is NumPy operations.
 """
 
-import sys
 from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from ..core import writes
-from ..core.graph import PACKAGE
 from ..core.tensor import copies
 from ..ops import Array, Op, arithmetic, discrete
 from ..ops.operands import is_number
@@ -82,7 +80,7 @@ class Traced(Proxy):
         return Operand(self.program.constant(np.asarray(x)), False)
 
     def _unlisted(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if kwargs.get("out") is not None or writes.is_numpy_writer(function):
+        if writes.written_by(function, args, kwargs) is not None:
             raise at_users_line("compiled code cannot write into a NumPy array. Write a = a + b.")
         return leave_to_numpy(self, function, args, kwargs)
 
@@ -102,18 +100,6 @@ class Traced(Proxy):
             )
         self.value = self.program.broadcast(self.program.cast(new.value, self.dtype), self.shape)
         return self
-
-    @property  # type: ignore[misc]
-    def __class__(self) -> Any:
-        """To a user's `isinstance` this is what it stands for, so the same branch is taken."""
-        frame = sys._getframe(1)
-        while frame.f_back and frame.f_globals.get("__name__", "").startswith(("numpy", "abc")):
-            frame = frame.f_back
-        if frame.f_code.co_filename.startswith(PACKAGE):
-            return Traced
-        if self.weak:
-            return self.number_type
-        return np.ndarray if self.shape or self.shared else self.dtype.type
 
     def _has_no_value(self, *args: Any, **kwargs: Any) -> NoReturn:
         self.program.refusal = at_users_line(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.graph import PACKAGE
+from ..ops.op import PACKAGE
 
 _NOTHINGS = (types.NoneType, types.EllipsisType, types.NotImplementedType)
 PLAIN = (*_NOTHINGS, bool, int, float, complex, str, bytes, slice, range)

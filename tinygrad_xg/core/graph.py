@@ -2,16 +2,15 @@
 
 import itertools
 import operator
-import os
 import sys
 from collections.abc import Callable, Iterable
 from types import CodeType
 from typing import Any, NamedTuple
 
 from ..ops import Array, Op
+from ..ops.op import PACKAGE
 from .mode import mode
 
-PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _serials, _serial_of = itertools.count(), operator.attrgetter("serial")
 
 

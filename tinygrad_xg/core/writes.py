@@ -147,17 +147,18 @@ def _generator() -> Any:
     return current_generator()
 
 
-def is_numpy_writer(function: Any) -> bool:
-    """Whether this NumPy function writes into its first argument."""
-    return function in _NUMPY_WRITERS or getattr(function, "__name__", "") == "at"
+def written_by(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """The argument that this call of a NumPy function would write into, or None."""
+    if str(getattr(function, "__module__", "")).startswith("numpy"):  # A rule has an `out` too.
+        with contextlib.suppress(TypeError, ValueError):  # It may be given by position.
+            kwargs = kwargs | inspect.signature(function).bind(*args, **kwargs).arguments
+    in_place = function in _NUMPY_WRITERS or getattr(function, "__name__", "") == "at"
+    if in_place or (function is np.nan_to_num and not kwargs.get("copy", True)):
+        return args[:1]
+    return kwargs.get("out")
 
 
 def refuse_numpy_write(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
     """NumPy would write into a copy of the tensor, and the tensor would never know."""
-    with contextlib.suppress(TypeError, ValueError):  # `out` may be given by position.
-        kwargs = inspect.signature(function).bind(*args, **kwargs).arguments
-    in_place = is_numpy_writer(function) or (
-        function is np.nan_to_num and not kwargs.get("copy", 1)
-    )
-    if find_nested(StandIn, args[:1] if in_place else kwargs.get("out")):
+    if find_nested(StandIn, written_by(function, args, kwargs)):
         raise TypeError(f"NumPy's {function.__name__} cannot write into a tensor. Use t[...] = v.")

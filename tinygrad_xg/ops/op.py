@@ -1,5 +1,6 @@
 """The record that describes an operation: its forward function and its derivatives."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
@@ -7,6 +8,8 @@ from typing import Any, TypeAlias
 #: A NumPy array, or anything that stands in for one: a Tensor, a traced array, a Python number.
 Array: TypeAlias = Any
 Rule: TypeAlias = Callable[..., Array]
+#: Code outside this folder is the user's.
+PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 @dataclass(eq=False)

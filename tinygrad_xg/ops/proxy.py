@@ -1,10 +1,13 @@
 """A stand-in that takes the place of a tensor's array: the compiler's, or a stack of many."""
 
+import sys
 from collections.abc import Callable
 from typing import Any, Self
 
+import numpy as np
+
 from . import indexing, shapes, windows
-from .op import Array
+from .op import PACKAGE, Array
 from .stand_in import StandIn
 
 #: In NumPy these ops give views, so people expect a write to the result to reach the input.
@@ -24,6 +27,18 @@ class Proxy(StandIn):
     def number_type(self) -> type:
         """The type of Python number that an entry would be."""
         return {"f": float, "b": bool}.get(self.dtype.kind, int)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> Any:
+        """To a user's `isinstance` this is what it stands for, so the same branch is taken."""
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith(("numpy", "abc")):
+            frame = frame.f_back
+        if frame.f_code.co_filename.startswith(PACKAGE):
+            return type(self)
+        if self.weak:
+            return self.number_type
+        return np.ndarray if self.shape or self.shared else self.dtype.type
 
     def copy(self) -> Self:
         """The same values, which are not `shared`."""

@@ -17,10 +17,10 @@ from typing import Any
 import numpy as np
 
 from ..core import Tensor
-from ..core.graph import PACKAGE
 from ..networks.bp import BPNetwork
 from ..nn import Module, Parameter
 from ..ops import activations, losses
+from ..ops.op import PACKAGE
 from .values import Value
 
 _ACTIVATIONS = {activations.sigmoid, activations.tanh, activations.relu, activations.softplus}

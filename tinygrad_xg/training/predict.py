@@ -10,7 +10,7 @@ import numpy as np
 from ..compiler import Loop, Settling
 from ..compiler.costs import WORTHWHILE
 from ..core import Tensor, mode, no_grad, using
-from ..core.graph import Node
+from ..core.census import Census
 from ..nn import Module
 from ..ops.nested import find_nested, map_nested
 from .inputs import Casts, as_rows, uncompiled
@@ -18,6 +18,8 @@ from .settings import require_count, require_mode
 
 #: The rows of a batch, and how many entries NumPy's arrays may have if they are to stay cached.
 _USUAL, _CACHED = 128, 1 << 16
+#: A usual batch is taken to make an array this large, since NumPy code in a model is not seen.
+_UNSEEN = 1 << 11
 #: Rough seconds that compiled code saves on an op, and on each entry of its result.
 _OP, _ENTRY = 1e-5, 2e-9
 
@@ -83,11 +85,12 @@ class Predictor:
         done, eager_size = 0, size
         compiled = bool(self.compile) and X.flags.c_contiguous and mode.observer is None
         if self.compile is not True and mode.observer is None:
-            with using(observer=(census := _Census())):  # The first batch shows a row's work.
+            with using(observer=(census := Census())):  # The first batch shows a row's work.
                 first, done = _plain(loop.function(X[:size])), size
             yield first
-            eager_size = self.batch_size or size * max(_CACHED // census.largest, 1)
-            saved = len(X) * (census.entries / size * _ENTRY + census.ops / eager_size * _OP)
+            sizes = census.sizes
+            eager_size = self.batch_size or size * max(_CACHED // max([*sizes, _UNSEEN]), 1)
+            saved = len(X) * (sum(sizes) / size * _ENTRY + len(sizes) / eager_size * _OP)
             compiled = compiled and saved * self.repeats > WORTHWHILE
         while done < len(X):
             count = 0
@@ -103,20 +106,6 @@ class Predictor:
                     compiled = self.compile = False
             yield output if count else _plain(loop.function(X[done : done + eager_size]))
             done += count or eager_size
-
-
-class _Census:
-    """An observer that counts the ops, and the entries that they make."""
-
-    ops = entries = 0
-    largest = 1
-
-    def forward(self, node: Node) -> None:
-        self.ops, self.entries = self.ops + 1, self.entries + node.out.size
-        self.largest = max(self.largest, node.out.size)
-
-    def backward(self, step: Any) -> None:
-        pass
 
 
 def _whole(model: Module, casts: Casts) -> Callable[[Any], Any]:

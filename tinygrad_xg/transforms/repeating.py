@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from ..core import Tensor, mode, wrap
-from ..core.graph import Node
 from ..ops import Array
 from .stacked import Stacked
 
@@ -37,9 +36,9 @@ def one_by_one(one_row: Pass, *arrays: Array) -> list[Tensor]:
     return [stack(column) for column in zip(*results, strict=True)]
 
 
-def stack_height(nodes: Sequence[Node], variables: Sequence[Tensor]) -> int:
-    """How many rows to take at a time, in a pass through these nodes to these variables."""
-    sizes = [*(node.out.size for node in nodes), *(x.size for x in variables), 1]
+def stack_height(sizes: Sequence[int], variables: Sequence[Tensor]) -> int:
+    """How many rows to take at a time, in a pass that makes arrays of these sizes."""
+    sizes = [*sizes, *(x.size for x in variables), 1]
     return min(max(_CACHED // max(sizes), _FEWEST), _KEPT // sum(sizes))
 
 

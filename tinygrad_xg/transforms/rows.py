@@ -36,7 +36,8 @@ def _rows(y: Tensor, variables: Sequence[Tensor], graph: bool) -> list[Tensor]:
         return pull_back([y], variables, [rows == i], graph)
 
     hooked = any(node.hooks for node in nodes) or any(x.hooks for x in variables)
-    stacked = not (graph or hooked) and in_stacks(one_row, stack_height(nodes, variables), rows)
+    height = stack_height([node.out.size for node in nodes], variables)
+    stacked = not (graph or hooked) and in_stacks(one_row, height, rows)
     return stacked or one_by_one(one_row, rows)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..compiler import CompileError, World
 from ..core import Generator, Tensor, current_generator, using, wrap
-from ..core.graph import history
+from ..core.census import Census
 from ..nn import Module
 from ..ops import Array
 from ..ops.operands import as_array
@@ -44,7 +44,8 @@ def per_sample_grad(
             for buffer, array in zip(buffers, before, strict=True):
                 buffer.array = array
 
-    with using(generator=(trial := Generator(0))):  # It must use up none of the real draws.
+    trial, census = Generator(0), Census()  # This run must use up none of the real draws.
+    with using(generator=trial, observer=census):
         loss = loss_of(X[0], y[0])
     if not loss.requires_grad:
         raise RuntimeError("the loss has no gradient: check for no_grad or detach() on the way")
@@ -52,7 +53,7 @@ def per_sample_grad(
     def one_row(x: Array, target: Array) -> list[Tensor]:
         return pull_back([loss_of(x, target)], parameters, [None], False)
 
-    height, draws = stack_height(history([loss.source]), parameters), trial.draws.item()
+    height, draws = stack_height(census.sizes, parameters), trial.draws.item()
     columns = _side_by_side(one_row, height, draws, X, y) or one_by_one(one_row, X, y)
     return dict(zip(named, columns, strict=True))
 

@@ -11,12 +11,12 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from ..core.tensor import copies
-from ..core.writes import is_numpy_writer
+from ..core.writes import written_by
 from ..ops import Array, Op
 from ..ops.arithmetic import astype
 from ..ops.discrete import as_number
 from ..ops.nested import map_nested
-from ..ops.operands import is_number
+from ..ops.operands import is_number, result
 from ..ops.proxy import VIEWS, Proxy
 from .stacking import STACKINGS, Operand
 
@@ -57,10 +57,10 @@ class Stacked(Proxy):
                 x = x.astype(np.result_type(x.number_type(), *dtypes))
             operands.append(self._operand(x))
         rows = STACKINGS[op](op, *operands, **settings)
-        result = Stacked(rows, self.family, rows.ndim == 1 and not dtypes and op is not astype)
+        stack = Stacked(rows, self.family, rows.ndim == 1 and not dtypes and op is not astype)
         if op in VIEWS:
-            self.shared = result.shared = True
-        return result
+            self.shared = stack.shared = True
+        return stack
 
     def _operand(self, x: Array) -> Operand:
         if type(x) is not Stacked:
@@ -71,7 +71,7 @@ class Stacked(Proxy):
 
     def _unlisted(self, function: Callable[..., Any], args: Any, kwargs: dict[str, Any]) -> Any:
         """Make the call for each row in turn."""
-        if kwargs.get("out") is not None or is_numpy_writer(function):
+        if written_by(function, args, kwargs) is not None:
             self._has_many_values()
 
         def row_of(x: Stacked, i: int) -> Array:
@@ -80,6 +80,8 @@ class Stacked(Proxy):
 
         def one_row(i: int) -> Any:
             own = map_nested(Stacked, lambda x: row_of(x, i), (args, kwargs))
+            if isinstance(function, Op):  # What it writes for one row must not reach the next.
+                return result(function, function(*copies(own[0]), **own[1])).copy()
             return function(*own[0], **own[1])
 
         results = [one_row(i) for i in range(len(self.rows))]
