@@ -1,11 +1,14 @@
 """Passes that repeat for each row: per-sample gradients, and stacks of rows."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import tinygrad_xg as xg
 from tinygrad_xg import nn
+from tinygrad_xg.compiler import World
 from tinygrad_xg.transforms import rows, samples
 from tinygrad_xg.transforms.repeating import one_by_one
 from tinygrad_xg.transforms.stacked import Stacked
@@ -254,3 +257,31 @@ def test_frozen_layers_count_towards_the_size_of_a_stack(monkeypatch):
         p.requires_grad = False
     xg.per_sample_grad(model, nn.MSELoss(), np.ones((3, 1)), np.ones((3, 1)))
     assert 2 <= heights[0] <= 1000
+
+
+def test_a_model_that_catches_the_refusal_of_a_stack_gets_single_rows():
+    class Forgiving(nn.Linear):
+        def forward(self, x):
+            try:
+                return super().forward(x * x.item())
+            except TypeError:
+                return super().forward(x)
+
+    grads = xg.per_sample_grad(Forgiving(1, 1), lambda out, y: out, [[2.0], [3.0]], [0, 0])
+    assert grads["weight"].ravel().tolist() == [4, 9]
+
+
+def test_other_threads_draw_as_usual_during_a_stacked_pass(monkeypatch):
+    drawn, pull_back = [], samples.pull_back
+
+    def interrupted(*args):
+        with ThreadPoolExecutor(1) as other:
+            drawn.append(other.submit(xg.rand, 2).result())
+        return pull_back(*args)
+
+    monkeypatch.setattr(samples, "pull_back", interrupted)
+    monkeypatch.setattr(samples, "World", lambda roots: World({**roots, "the loss": None}))
+    xg.manual_seed(0)
+    xg.per_sample_grad(nn.Linear(1, 1, bias=False), nn.MSELoss(), np.ones((3, 1)), np.ones((3, 1)))
+    (numbers,) = drawn
+    assert type(numbers.array) is np.ndarray and numbers.tolist() != xg.rand(2).tolist()

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core import Tensor, mode, wrap
 from ..ops import Array
-from .stacked import Stacked
+from .stacked import Family, Stacked
 
 #: No transform builds a result of more bytes than this.
 LIMIT = 4 * 2**30
@@ -51,10 +51,12 @@ def in_stacks(one_row: Pass, height: int, *arrays: Array) -> list[Tensor] | None
     height = -(-count // -(-count // height)) if mode.tracer is None else count
     wholes: list[Array] = []
     for start in range(0, count, height):
-        family, rows = object(), min(height, count - start)
+        family, rows = Family(), min(height, count - start)
         try:
             results = one_row(*[Stacked(x[start : start + rows], family) for x in arrays])
         except Exception:  # If the stack is not to blame, a single row will raise it again.
+            return None
+        if family.refused:
             return None
         parts = [_rows(x.array, rows, family) for x in results]
         if rows == count:
@@ -65,7 +67,7 @@ def in_stacks(one_row: Pass, height: int, *arrays: Array) -> list[Tensor] | None
     return [wrap(x) for x in wholes]
 
 
-def _rows(x: Array, count: int, family: object) -> Array:
+def _rows(x: Array, count: int, family: Family) -> Array:
     """A result's rows. One that no row has had a say in is the same for all."""
     if type(x) is Stacked and x.family is family:
         return x.rows

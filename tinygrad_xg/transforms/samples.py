@@ -65,23 +65,25 @@ def _side_by_side(
 
     That is the compiler's question too: the code must be a closed world, and leave it as it was.
     """
-    random = current_generator()
+    random, own = current_generator(), Generator(0)  # Other threads must not find a stack in it.
+    own.load_state_dict(random.state_dict())
     try:
-        world = World({"the loss": one_row, "the random source": random})
+        world = World({"the loss": one_row, "the random source": own})
     except CompileError:
         return None
     before = {tensor: tensor.array for tensor in world.tensors.values() if tensor.is_leaf}
-    start = random.draws.array
+    start = own.draws.array
 
     def drawing_in_turn(x: Array, target: Array, first_draw: Array) -> Sequence[Tensor]:
-        random.draws.array = first_draw
-        return one_row(x, target)
+        own.draws.array = first_draw
+        with using(generator=own):
+            return one_row(x, target)
 
     first_draws = start + draws * np.arange(len(X), dtype=np.uint64)[:, None]
     try:
         columns = None if world.barred else in_stacks(drawing_in_turn, height, X, y, first_draws)
     finally:
-        random.draws.array = start
+        own.draws.array = start
         changed = [tensor for tensor, array in before.items() if tensor.array is not array]
         for tensor in changed:
             tensor.array = before[tensor]
@@ -89,5 +91,6 @@ def _side_by_side(
             world.guards.restore()
     if columns is None or changed or not untouched:
         return None
-    random.draws.array = start + draws * len(X)
+    if draws:
+        random.draws.array = random.draws.array + draws * len(X)
     return columns

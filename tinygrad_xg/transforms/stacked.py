@@ -21,15 +21,22 @@ from ..ops.proxy import VIEWS, Proxy
 from .stacking import STACKINGS, Operand
 
 
+class Family:
+    """One object for all the stacks whose rows belong together."""
+
+    #: Whether code has asked one of them for a value. It may have caught the error, and gone on.
+    refused = False
+
+
 class Stacked(Proxy):
     """Looks like `rows[0]`, and does to all the rows whatever is done to it."""
 
     __slots__ = ("family", "rows")
     _rank = 1.5  # Its rows may be traced, and it may be a tensor's array.
 
-    def __init__(self, rows: Array, family: object, weak: bool = False) -> None:
+    def __init__(self, rows: Array, family: Family, weak: bool = False) -> None:
         self.rows, self.weak, self.shared = rows, weak, False
-        self.family = family  # One object for all the stacks whose rows belong together.
+        self.family = family
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -46,8 +53,14 @@ class Stacked(Proxy):
             with suppress(NotImplementedError):
                 return self._at_once(op, inputs, settings)
         else:  # Most other ops are made of those. One that needs real arrays gets them below.
-            with suppress(Exception):
-                return op.forward(*copies(inputs), **settings)
+            refused, self.family.refused = self.family.refused, False
+            try:
+                with suppress(Exception):
+                    out = op.forward(*copies(inputs), **settings)
+                    if not self.family.refused:
+                        return out
+            finally:
+                self.family.refused = refused
         return self._unlisted(op, inputs, settings)
 
     def _at_once(self, op: Op, inputs: tuple[Array, ...], settings: dict[str, Any]) -> "Stacked":
@@ -105,6 +118,7 @@ class Stacked(Proxy):
         return self
 
     def _has_many_values(self, *args: Any, **kwargs: Any) -> NoReturn:
+        self.family.refused = True
         raise TypeError("this needs the values of one array, and a stack holds many")
 
     __bool__ = __int__ = __float__ = __index__ = __array__ = item = tolist = _has_many_values
