@@ -47,7 +47,7 @@ def predict(
     """The model's output for each row of `X`, as a NumPy array (or a tuple, if it gives several).
 
     The model runs in eval mode, a batch at a time, and is compiled if there is enough work. By
-    default a batch has 128 rows, or more if they fit the processor's cache.
+    default a batch has 128 rows, or up to 4,096 if they fit the processor's cache.
 
     >>> xg.predict(nn.Linear(2, 3), [[0.5, 1.0]]).shape
     (1, 3)
