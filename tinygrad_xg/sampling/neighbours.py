@@ -23,7 +23,7 @@ def neighbours_of(numbers: Any, categories: list[Array], k: int) -> Array:
     """
     points = _with_one_hot(numbers, categories) if categories else numbers
     if sparse.issparse(points):
-        used = np.bincount(np.append(points.indices, 0))  # Empty columns change no distance.
+        used = np.bincount(np.r_[points.indices, 0])  # Empty columns change no distance.
         points = points[:, np.flatnonzero(used)]
         if 0 < points.nnz < _SPARSE * math.prod(points.shape):
             return _by_products(points.astype(float), k)

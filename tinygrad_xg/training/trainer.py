@@ -134,7 +134,7 @@ class Trainer:
         losses = functools.reduce(np.add, results.values())  # Each is 0 at the other sizes' steps.
         if done < len(losses) and self._is_finite(losses):
             # A check has failed. The eager step says which, or copes where compiled code could not.
-            return np.append(losses[:done], self.step(*steps.batch(done)).item())
+            return np.append(losses[:done], self.step(*steps.batch(done)).array)
         return losses
 
     def _snapshot(self) -> list[tuple[Tensor, Any]]:
