@@ -227,6 +227,16 @@ def mends_in_place(grad, out, x):
     return grad
 
 
+def asks_for_the_exact_type(grad, out, x):
+    return grad / 2 if type(grad) is np.ndarray else grad
+
+
+def writes_through_an_alias(grad, out, x):
+    alias = np.real(grad)
+    alias /= 2
+    return grad
+
+
 def asks_for_the_type(grad, out, x):
     return grad / 2 if isinstance(grad, np.ndarray) else grad
 
@@ -237,7 +247,15 @@ def writes_into_its_output(grad, out, x):
 
 
 @pytest.mark.parametrize(
-    "rule", [clips_in_place, mends_in_place, asks_for_the_type, writes_into_its_output]
+    "rule",
+    [
+        clips_in_place,
+        mends_in_place,
+        asks_for_the_type,
+        asks_for_the_exact_type,
+        writes_through_an_alias,
+        writes_into_its_output,
+    ],
 )
 def test_a_rule_does_to_a_stack_what_it_does_to_an_array(rule):
     jacobian = xg.jacobian(xg.Op("odd", lambda x: x + 0, [rule]), np.ones(3))
@@ -285,3 +303,10 @@ def test_other_threads_draw_as_usual_during_a_stacked_pass(monkeypatch):
     xg.per_sample_grad(nn.Linear(1, 1, bias=False), nn.MSELoss(), np.ones((3, 1)), np.ones((3, 1)))
     (numbers,) = drawn
     assert type(numbers.array) is np.ndarray and numbers.tolist() != xg.rand(2).tolist()
+
+
+def test_under_the_compiler_a_user_s_op_takes_the_whole_stack(loops):
+    cube = xg.Op("cube", lambda x: x**3, [lambda grad, out, x: grad * 3 * x**2])
+    x = np.arange(40.0)
+    assert_allclose(xg.compile(lambda x: xg.jacobian(cube, x))(x).numpy(), np.diag(3 * x**2))
+    assert not loops

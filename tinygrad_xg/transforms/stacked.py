@@ -10,7 +10,7 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 
-from ..core.tensor import copies
+from ..core.tensor import BUILT_IN, copies
 from ..core.writes import written_by
 from ..ops import Array, Op
 from ..ops.arithmetic import astype
@@ -52,7 +52,9 @@ class Stacked(Proxy):
         if op in STACKINGS:
             with suppress(NotImplementedError):
                 return self._at_once(op, inputs, settings)
-        else:  # Most other ops are made of those. One that needs real arrays gets them below.
+        elif op in BUILT_IN or any(isinstance(getattr(x, "rows", x), Proxy) for x in inputs):
+            # Most other ops are made of those. A user's could tell a stack from an array, so it
+            # gets real rows below, unless it is being traced and there are none.
             refused, self.family.refused = self.family.refused, False
             try:
                 with suppress(Exception):
