@@ -62,3 +62,16 @@ class Op:
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Op":
         return self  # Like a function, an op is known by its identity.
+
+
+class ByOp(dict[Op, Callable[..., Any]]):
+    """A function for each of some ops: how a kind of stand-in applies them."""
+
+    def register(self, *ops: Op) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+        """A decorator that enters a function under these ops."""
+
+        def enter(function: Callable[..., Any]) -> Callable[..., Any]:
+            self.update(dict.fromkeys(ops, function))
+            return function
+
+        return enter

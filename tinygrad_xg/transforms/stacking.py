@@ -4,7 +4,7 @@ These say nothing of derivatives. One that raises NotImplementedError is left to
 """
 
 import string
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ from ..ops import (
     windows,
 )
 from ..ops.indexing import ARRAY, Key
+from ..ops.op import ByOp
 
 
 class Operand(NamedTuple):
@@ -48,16 +49,8 @@ class Operand(NamedTuple):
         return self.array if self.stacked else np.broadcast_to(self.array, (count, *self.shape))
 
 
-Stacking = Callable[..., Array]
-STACKINGS: dict[Op, Stacking] = {}
-
-
-def stacks(*ops: Op) -> Callable[[Stacking], Stacking]:
-    def register(stacking: Stacking) -> Stacking:
-        STACKINGS.update(dict.fromkeys(ops, stacking))
-        return stacking
-
-    return register
+STACKINGS = ByOp()
+stacks = STACKINGS.register
 
 
 def _count(xs: Sequence[Operand]) -> int:

@@ -1,11 +1,11 @@
 """The table of lowerings, and the dtype rules that they share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...ops import Op
+from ...ops.op import ByOp
 from ..program import Program, Value, number_in
 
 
@@ -18,16 +18,8 @@ class Unsupported(Exception):
     """This use of the op is left to NumPy."""
 
 
-Lowering = Callable[..., Value]
-LOWERINGS: dict[Op, Lowering] = {}
-
-
-def lowers(*ops: Op) -> Callable[[Lowering], Lowering]:
-    def register(lowering: Lowering) -> Lowering:
-        LOWERINGS.update(dict.fromkeys(ops, lowering))
-        return lowering
-
-    return register
+LOWERINGS = ByOp()
+lowers = LOWERINGS.register
 
 
 def convert(p: Program, x: Operand, dtype: Any) -> Value:
