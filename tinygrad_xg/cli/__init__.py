@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from .. import __version__
+from ..terminal import keep_output_readable
 
 #: Each name is a module here that holds a command of that name, and is imported only to run it.
 _SUMMARIES = {
@@ -40,6 +41,7 @@ class _Commands(click.Group):
             formatter.write_dl(list(_SUMMARIES.items()))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        keep_output_readable()
         with _without_usage():
             return super().parse_args(ctx, args or ["--help"])
 
