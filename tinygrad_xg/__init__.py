@@ -38,6 +38,7 @@ _PACKAGES = {
     "sampling": "sampling",
     "multiclass": "multiclass",
     "evaluation": "evaluation",
+    "homework": "homework",
     "plots": "teaching.plots",
 }
 
@@ -49,7 +50,17 @@ _INSTEAD = {
 }
 
 if TYPE_CHECKING:
-    from . import book, cluster, data, distance, evaluation, multiclass, networks, sampling
+    from . import (
+        book,
+        cluster,
+        data,
+        distance,
+        evaluation,
+        homework,
+        multiclass,
+        networks,
+        sampling,
+    )
     from .checking import AnomalyError, GradcheckError, compare_grads, detect_anomaly, gradcheck
     from .compiler import CompileError, compile
     from .storage import load, load_checkpoint, save, save_checkpoint
