@@ -158,7 +158,7 @@ class _Node:
             return np.broadcast_to(upstream, shape)
         if slip == "no_upstream":
             upstream = np.ones_like(upstream)
-        elif slip == "first_term" and xs[i].size < out.size:
+        elif slip == "first_term" and 0 < xs[i].size < out.size:
             upstream = np.concatenate([upstream[:1], 0 * upstream[1:]])
         elif slip == "at_output" and len(xs) == 1 and out.shape == shape:
             xs, out = [out], self.op.forward(out, **self.settings)
@@ -193,8 +193,8 @@ def _backward(uses: list[tuple[_Node, int]]) -> Iterator[Method]:
             slip,
         )
 
-    yield method("")
-    yield method("", rule="afresh")  # A slope may be had from the output, or from the inputs alone.
+    yield method("", rule="afresh")  # A slope may be had from the op's inputs alone,
+    yield method("")  # or from its output too.
     yield from (method("one_use", terms=[use]) for use in uses if len(uses) > 1)
     yield method("sign", -1)
     yield from map(method, ("no_upstream", "no_slope", "transposed", "first_term", "at_output"))

@@ -20,6 +20,14 @@ class Estimate(NamedTuple):
     value: Array
     error: Array = TINY
 
+    def steady(self, unit: float) -> Array:
+        """Which entries are clear of kinks and poles, where rounding could excuse any answer."""
+        return self.error < 50 * unit * np.maximum(1, abs(self.value))
+
+    def miss(self, written: Array, unit: float) -> Array:
+        """By how many times the error each answer is off."""
+        return abs(written - self.value) / np.where(self.steady(unit), self.error, unit)
+
 
 Known: TypeAlias = dict[str, Estimate]
 
@@ -32,7 +40,10 @@ class Method(NamedTuple):
     slip: str = ""
 
     def value(self, known: Known) -> Array:
-        return np.asarray(self.function(*(known[name].value for name in self.needs)), float)
+        try:
+            return np.asarray(self.function(*(known[name].value for name in self.needs)), float)
+        except np.linalg.LinAlgError:  # A student's own matrix may have no inverse.
+            return np.array(np.nan)
 
     def estimate(self, known: Known, unit: float) -> Estimate:
         """The value, and its error if any step may be rounded to a multiple of `unit`.
@@ -46,8 +57,8 @@ class Method(NamedTuple):
             for index in np.ndindex(x.shape) if x.dtype.kind == "f" else ():
                 nudge = np.zeros(x.shape)
                 nudge[index] = np.broadcast_to(error, x.shape)[index]
-                ends = [self.value(known | {name: Estimate(end)}) for end in (x - nudge, x + nudge)]
-                moved = np.abs(ends - value).max(axis=0)
+                low, high = (self.value(known | {name: Estimate(x + d)}) for d in (-nudge, nudge))
+                moved = np.maximum(abs(low - value), abs(high - value))
                 passed_on += moved
                 roundings += (moved > 0) * max(1, abs(x[index]))
         return Estimate(value, passed_on + np.maximum(roundings, 2) * unit / 2)
