@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 import tinygrad_xg as xg
+from tinygrad_xg.teaching.plots.canvas import save_figure
 
 
 def parser(script: str, doc: str | None, **counts: int) -> argparse.ArgumentParser:
@@ -42,7 +43,7 @@ def figure(path: Path, rows: int = 1, columns: int = 1, **options: Any) -> Itera
     """Axes to draw on, which are saved at the end of the block."""
     drawing = Figure((4.4 * columns, 3.6 * rows), layout="constrained")
     yield drawing.subplots(rows, columns, **options)
-    drawing.savefig(path, dpi=120)
+    save_figure(drawing, path, dpi=120)
     print(f"Wrote {path}")
 
 

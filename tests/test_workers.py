@@ -5,7 +5,10 @@ import os
 import joblib
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.datasets import make_classification
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.tree import ExtraTreeClassifier
 
 import tinygrad_xg as xg
@@ -36,8 +39,12 @@ def results(n_jobs):
     return found
 
 
-def test_threads_equal_the_serial_result():
-    with joblib.parallel_config("threading"):
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize(
+    "backend", ["threading", pytest.param("multiprocessing", marks=pytest.mark.system)]
+)
+def test_other_back_ends_equal_the_serial_result(backend):
+    with joblib.parallel_config(backend):
         shared_out = results(n_jobs=2)
     np.testing.assert_equal(shared_out, results(n_jobs=None))
 
@@ -64,3 +71,10 @@ def test_a_dask_cluster_equals_the_serial_result():
         tasks = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert len({*pids.values(), os.getpid()}) == 3 and min(tasks.values()) > 0
     np.testing.assert_equal(shared_out, results(n_jobs=None))
+
+
+def test_workers_keep_scikit_learns_settings():
+    member = make_pipeline(StandardScaler(), ExtraTreeClassifier())
+    with config_context(transform_output="pandas"), joblib.parallel_config("threading"):
+        model = multiclass.OneVsRestClassifier(member, n_jobs=2).fit(X, y)
+    assert all(each[-1].feature_names_in_[0] == "x0" for each in model.estimators_)

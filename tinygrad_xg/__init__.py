@@ -8,13 +8,13 @@ tensor(6.)
 
 from typing import TYPE_CHECKING
 
+import lazy_loader as _lazy_loader
 from numpy import float32, float64, int32, int64
 
 from . import nn, optim
 from .core import Generator, Tensor, enable_grad, grad, manual_seed, no_grad
 from .creation import *  # noqa: F403
 from .functions import *  # noqa: F403
-from .lazy import on_first_use as _on_first_use
 from .ops import Op
 
 __version__ = "0.1.0"
@@ -24,22 +24,12 @@ _HOMES = {
     "compiler": ("compile", "CompileError"),
     "training": ("fit", "predict", "History", "DivergedError", "fit_restarts", "anneal"),
     "checking": ("gradcheck", "GradcheckError", "compare_grads", "detect_anomaly", "AnomalyError"),
-    "teaching": ("explain",),
+    "teaching": ("explain", "plots"),
     "transforms": ("jacobian", "hessian", "jvp", "hvp", "per_sample_grad"),
     "storage": ("save", "load", "save_checkpoint", "load_checkpoint"),
 }
-_LATER = {name: home for home, names in _HOMES.items() for name in names}
-_PACKAGES = {
-    "book": "book",
-    "data": "data",
-    "networks": "networks",
-    "cluster": "cluster",
-    "distance": "distance",
-    "sampling": "sampling",
-    "multiclass": "multiclass",
-    "evaluation": "evaluation",
-    "plots": "teaching.plots",
-}
+_PACKAGES = "book cluster data distance evaluation multiclass networks sampling"
+_find, _, _LATER = _lazy_loader.attach(__name__, _PACKAGES.split(), _HOMES)
 
 _INSTEAD = {
     "autograd": "Use xg.grad, xg.gradcheck and xg.Op.",
@@ -57,4 +47,14 @@ if TYPE_CHECKING:
     from .training import DivergedError, History, anneal, fit, fit_restarts, predict
     from .transforms import hessian, hvp, jacobian, jvp, per_sample_grad
 
-__getattr__, __dir__ = _on_first_use(globals(), _LATER | _PACKAGES, _INSTEAD)
+
+def __getattr__(name: str) -> object:
+    if name not in _LATER:
+        instead = f". {_INSTEAD[name]}" if name in _INSTEAD else ""
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}{instead}")
+    globals()[name] = found = _find(name)
+    return found
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LATER})

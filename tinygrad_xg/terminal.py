@@ -32,6 +32,8 @@ def readable(text: str, encoding: str | None = None) -> str:
     >>> readable("η × ∂E/∂w", "cp1252")
     'eta × dE/dw'
     """
+    if text.isascii():
+        return text
     encoding = encoding or getattr(sys.stdout, "encoding", None) or "utf-8"
     return text.encode(encoding, "tinygrad_xg.spell").decode(encoding)
 

@@ -34,7 +34,7 @@ def test_the_options_choose_the_melon_the_network_and_the_language(explain):
         ("--melon 18", "1<=x<=17"),
         ("--eta nan", "learning rate"),
         ("-o page.docx", ".html"),
-        ("-o missing/page.html", "No such file"),
+        ("-o missing/page.html", "no folder"),
     ],
 )
 def test_a_mistake_gets_a_short_message_and_writes_nothing(explain, args, cause):

@@ -108,3 +108,30 @@ def test_mistakes_are_named():
     schedule.optimizer.add_param_group({"params": [nn.Parameter([0.0])]})
     with pytest.raises(ValueError, match="Add all groups"):
         schedule.step()
+
+
+@pytest.mark.parametrize(
+    "make", [partial(StepLR, step_size=3), partial(CosineAnnealingLR, T_max=3), ReduceLROnPlateau]
+)
+def test_a_schedule_that_begins_where_a_cosine_ended_says_why_nothing_is_learned(make):
+    optimizer = sgd()
+    assert rates(CosineAnnealingLR(optimizer, 2), range(2))[-1] == 0
+    with pytest.raises(ValueError, match=r"began at a learning rate of 0.*param_groups"):
+        rates(make(optimizer), [1])
+    optimizer.param_groups[0]["lr"] = 1
+    assert rates(make(optimizer), [1])[0] > 0.7
+
+
+def test_a_cosine_that_begins_at_its_floor_says_so():
+    optimizer = sgd()
+    rates(CosineAnnealingLR(optimizer, 2, eta_min=0.1), range(2))
+    with pytest.warns(UserWarning, match="at eta_min already"):
+        CosineAnnealingLR(optimizer, 2, eta_min=0.1)
+
+
+def test_a_cosine_resumes_from_its_bottom():
+    first = CosineAnnealingLR(sgd(), 2)
+    rates(first, range(2))
+    second = CosineAnnealingLR(sgd(0), 2)
+    second.load_state_dict(first.state_dict())
+    assert rates(second, range(2)) == rates(first, range(2))

@@ -162,7 +162,7 @@ def test_a_process_killed_in_mid_save_leaves_the_earlier_file_whole(path):
 
     def is_writing():
         try:
-            return any(draft.stat().st_size for draft in path.parent.glob(".saving-*/*"))
+            return any(draft.stat().st_size for draft in path.parent.glob(".*"))
         except FileNotFoundError:
             return False
 
@@ -220,7 +220,45 @@ def test_a_damaged_outline_is_refused(path, outline):
         xg.load(path)
 
 
-def test_bfloat16_is_refused_with_the_fix(path):
-    write_header(path, {"w": {"dtype": "BF16", "shape": [1], "data_offsets": [0, 2]}}, bytes(2))
-    with pytest.raises(ValueError, match=r"'w' as BF16.*float32"):
+def test_bfloat16_loads_as_float32(path):
+    numbers = np.array([[1.0, -2.5], [np.inf, 2.0**-100]], "<f4")
+    header = {
+        "w": {"dtype": "BF16", "shape": [2, 2], "data_offsets": [0, 8]},
+        "n": {"dtype": "U8", "shape": [], "data_offsets": [8, 9]},
+    }
+    write_header(path, header, numbers.view("<u2")[:, 1::2].tobytes() + b"\7")
+    loaded = xg.load(path)
+    assert loaded["w"].dtype == np.float32 and loaded["w"].tolist() == numbers.tolist()
+    assert loaded["n"].item() == 7
+
+
+def test_float8_is_refused_with_the_fix(path):
+    write_header(path, {"w": {"dtype": "F8_E5M2", "shape": [1], "data_offsets": [0, 1]}}, bytes(1))
+    with pytest.raises(ValueError, match=r"'w' as F8_E5M2.*float32"):
         xg.load(path)
+
+
+def test_tied_weights_that_are_stored_once_load_under_each_name(path):
+    model = nn.Sequential(nn.Linear(2, 2, bias=False), nn.Linear(2, 2, bias=False))
+    metadata = {"format": "pt", "1.weight": "0.weight"}  # as safetensors.torch.save_model has it
+    safetensors.numpy.save_file({"0.weight": np.eye(2)}, path, metadata)
+    model.load_state_dict(xg.load(path))
+    assert model[0].weight.tolist() == model[1].weight.tolist() == [[1, 0], [0, 1]]
+
+
+def test_no_flipped_bit_changes_what_is_loaded(path):
+    state = {"w": np.arange(3.0), "n": np.arange(2), "epoch": 3}
+    xg.save(state, path)
+    whole, expected = path.read_bytes(), values(xg.load(path))
+    for place in range(len(whole)):
+        for bit in (1, 4, 64):
+            path.write_bytes(whole[:place] + bytes([whole[place] ^ bit]) + whole[place + 1 :])
+            try:
+                assert values(xg.load(path)) == expected
+            except ValueError as error:
+                assert path.name in str(error)
+
+
+def test_masked_entries_are_refused(path):
+    with pytest.raises(ValueError, match="'data/0', which has masked entries"):
+        xg.save({"data": [np.ma.masked_less([1.0, -1.0], 0)]}, path)

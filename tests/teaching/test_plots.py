@@ -93,3 +93,30 @@ def test_chinese_labels_find_their_font(ax):
 def test_every_plot_is_listed():
     functions = [name for name, x in vars(plots).items() if callable(x) and name[0] != "_"]
     assert sorted(functions) == plots.__all__
+
+
+def test_a_name_that_starts_with_an_underscore_is_in_every_legend():
+    def new():
+        return Figure().subplots()
+
+    points, labels = xg.data.watermelon("4.0")
+    names = np.array(["_other", "$ripe$"])[labels]
+    model, som = nn.Linear(2, 1), xg.networks.SOM((2, 2), n_steps=5).fit(points)
+    model(X).sum().backward()
+    for ax in [
+        plots.decision_boundary(model, points, names, new(), resolution=9),
+        *plots.resampling(xg.sampling.RandomOverSampler(), points, names, [new(), new()]),
+        plots.labelled_map(som, points, names, new()),
+        plots.learning_curves([2, 1], plots.learning_curves([3], new(), label="_other"), label="b"),
+        plots.gradient_sizes(model, new(), label="_other"),
+        plots.optimizer_path(xg.sum, [1.0, 1.0], {"_other": optim.SGD}, new(), steps=1),
+    ]:
+        assert any(text.startswith("_other") for text in legend(ax))
+
+
+def test_a_sigmoid_written_by_hand_is_cut_at_a_half(ax):
+    class Neuron(nn.Module):
+        def forward(self, x):
+            return 1 / (1 + xg.exp(0.3 - xg.as_tensor(x)[:, 0]))
+
+    assert boundary(plots.decision_boundary(Neuron(), X, Y, ax)) == pytest.approx(0.3, abs=0.02)

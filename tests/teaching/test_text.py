@@ -1,5 +1,8 @@
 """On one line of a terminal, a formula must still read as what it means."""
 
+import io
+import sys
+
 import pytest
 
 import tinygrad_xg as xg
@@ -45,3 +48,13 @@ def test_a_mean_shows_its_count_unless_that_is_one():
     mse = xg.nn.functional.mse_loss
     assert "2/3 (z - y)" in str(xg.explain(mse(z, [0.0, 0.0, 1.0])))
     assert "/1" not in str(xg.explain(mse(z[0], 3.0) + z[:1].mean()))
+
+
+@pytest.mark.parametrize("encoding", ["cp936", "cp1252", "ascii"])
+def test_symbols_that_the_output_lacks_are_spelled_out(encoding, monkeypatch, tmp_path):
+    lesson = examples.mlp()
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding))
+    text = str(lesson)
+    assert "dloss/d" in text and "\\" not in text and text.encode(encoding)
+    lesson.save(tmp_path / "lesson.txt")
+    assert "∂loss/∂" in (tmp_path / "lesson.txt").read_text("utf-8")

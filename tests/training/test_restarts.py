@@ -1,5 +1,6 @@
 import math
 
+import joblib
 import numpy as np
 import pytest
 
@@ -105,3 +106,16 @@ def test_what_cannot_serve_several_starts_is_refused():
     ]:
         with pytest.raises(error, match=words):
             restarts(**options)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_the_multiprocessing_back_end_takes_lambdas_and_local_classes():
+    class Local(nn.Linear):
+        pass
+
+    def run(n_jobs):
+        return restarts(lambda: Local(2, 2), starts=3, epochs=3, seed=0, n_jobs=n_jobs)
+
+    with joblib.parallel_config("multiprocessing"):
+        best = run(2)
+    assert best.scores == run(None).scores and isinstance(best.model, Local)

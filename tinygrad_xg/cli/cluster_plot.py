@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ..data import Encoder
 from ..ops import Array
-from ..teaching.plots.canvas import MARKERS, finish, move_legend
+from ..teaching.plots.canvas import MARKERS, finish, move_legend, save_figure
 
 
 def draw(path: Path, encoder: Encoder, X: Array, labels: Array, centres: Array) -> list[str]:
@@ -36,7 +36,7 @@ def draw(path: Path, encoder: Encoder, X: Array, labels: Array, centres: Array) 
     move_legend(ax, "upper left", (1, 1))
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        figure.savefig(path, dpi=150)
+        save_figure(figure, path, dpi=150)
     boxes = any("missing from" in str(warning.message) for warning in caught)
     return ["The plot lacks a font for some letters. Install Noto Sans CJK, say."] * boxes
 

@@ -49,7 +49,7 @@ def explain(
     except ValueError as error:
         raise click.UsageError(str(error)) from None
     except OSError as error:
-        raise click.FileError(str(output), error.strerror) from None
+        raise click.ClickException(str(error)) from None
 
     verdict = say("ripe" if label else "unripe")
     click.echo(say("melon", number=melon, version=version, verdict=verdict))

@@ -11,6 +11,8 @@ from typing import Any
 import click
 import numpy as np
 
+from ..atomic import write_file
+
 #: Where a spreadsheet would find a formula, even one that splits at semicolons or tabs.
 #: A plain number such as -1 is safe.
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\n\r]))(?![+-][0-9]+(?:\.[0-9]+)?\Z)(?= *[=+\-@＝＋－＠])")
@@ -50,7 +52,7 @@ def csv_text(columns: dict[str, list[Any]]) -> str:
 
 
 def write_csv(path: Path, columns: dict[str, list[Any]]) -> None:
-    path.write_text(csv_text(columns), "utf-8-sig")  # Excel knows UTF-8 only by its mark.
+    write_file(path, csv_text(columns).encode("utf-8-sig"))  # Excel knows UTF-8 only by its mark.
 
 
 def _harmless(text: str) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
-from joblib import Parallel, delayed
+from sklearn.utils import parallel
 
 from ..core import Generator, using
-from ..training.restarts import one_blas_thread
+from ..training.workers import one_blas_thread, share_out
 
 Result = TypeVar("Result")
 
@@ -69,12 +69,8 @@ def repeat(
     items, call = list(items), functools.partial(_on_one_thread, task) if blas else task
     if len(items) == 1:  # It runs here, whatever `n_jobs` is.
         return iter([task(items[0], *shared)])
-    calls = (delayed(call)(item, *shared) for item in items)
-    try:  # One result at a time, so that the caller need keep only the best.
-        parallel = Parallel(n_jobs, return_as="generator")
-    except ValueError:  # Not every backend can do that.
-        parallel = Parallel(n_jobs)
-    return iter(parallel(calls))
+    # scikit-learn's wrapper of joblib takes its settings, such as transform_output, along.
+    return share_out(call, items, *shared, n_jobs=n_jobs, library=parallel)
 
 
 def _on_one_thread(task: Callable[..., Result], *arguments: Any) -> Result:

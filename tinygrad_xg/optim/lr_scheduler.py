@@ -5,6 +5,7 @@ Each works from the rate that it finds, so two can be combined, and a rate set b
 
 import copy
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -17,6 +18,11 @@ from ..ops.operands import as_array
 from .optimizer import Optimizer
 
 __all__ = ["CosineAnnealingLR", "LRScheduler", "ReduceLROnPlateau", "StepLR"]
+
+_SET_THE_RATE = (
+    "An earlier schedule may have left it there. Before you make the next one, set "
+    'optimizer.param_groups[0]["lr"] to the rate that it should start from.'
+)
 
 
 class LRScheduler:
@@ -35,6 +41,8 @@ class LRScheduler:
 
     #: Whether `step` takes the epoch's metric, such as the validation loss.
     needs_metric = False
+    #: Whether it only scales the rates, and so can make nothing of 0.
+    _scales = False
 
     def __init__(self, optimizer: Optimizer) -> None:
         if not isinstance(optimizer, Optimizer):
@@ -63,9 +71,18 @@ class LRScheduler:
         groups = self.optimizer.param_groups
         if len(groups) != len(self.base_lrs):
             self.check_settings()
+        self._require_a_rate()
         self.count.array = self.count.array + 1
         for group, base in zip(groups, self.base_lrs, strict=True):
             group["lr"] = self.next_rate(group["lr"], base, self.count.array)
+
+    def _require_a_rate(self) -> None:
+        # This waits for the first step, since a state that is loaded before it brings its rates.
+        if self._scales and not any(self.base_lrs) and not any(self.get_last_lr()):
+            raise ValueError(
+                f"this {type(self).__name__} began at a learning rate of 0, so nothing is learned. "
+                + _SET_THE_RATE
+            )
 
     @property
     def last_epoch(self) -> int:
@@ -112,6 +129,8 @@ class StepLR(LRScheduler):
     [0.5]
     """
 
+    _scales = True
+
     def __init__(self, optimizer: Optimizer, step_size: int, gamma: float = 0.1) -> None:
         self.step_size, self.gamma = step_size, gamma
         super().__init__(optimizer)
@@ -138,9 +157,18 @@ class CosineAnnealingLR(LRScheduler):
     0.0
     """
 
+    _scales = True
+
     def __init__(self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0) -> None:
         self.T_max, self.eta_min = T_max, eta_min
         super().__init__(optimizer)
+        if eta_min and set(self.base_lrs) == {eta_min}:
+            message = f"the learning rate is at eta_min already, and will stay. {_SET_THE_RATE}"
+            warnings.warn(message, stacklevel=2)
+
+    def _require_a_rate(self) -> None:
+        if not self.eta_min:  # Otherwise it rises from 0 to that.
+            super()._require_a_rate()
 
     def check_settings(self) -> None:
         super().check_settings()
@@ -170,7 +198,7 @@ class ReduceLROnPlateau(LRScheduler):
     [0.1]
     """
 
-    needs_metric = True
+    needs_metric = _scales = True
 
     def __init__(
         self,
@@ -224,6 +252,7 @@ class ReduceLROnPlateau(LRScheduler):
         if metrics is None:
             raise TypeError("this schedule follows a metric: call step(validation_loss)")
         self.check_settings()
+        self._require_a_rate()
         metric = float(metrics)
         self.count.array = self.count.array + 1
         self.num_bad_epochs += 1

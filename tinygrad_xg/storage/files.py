@@ -2,21 +2,23 @@
 
 import json
 import os
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import zlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError, safe_open
+import numpy as np
+from safetensors import SafetensorError, deserialize, safe_open
 from safetensors.numpy import save_file
 
+from ..atomic import replacing
 from ..core import wrap
 from ..ops import Array
 from .structure import put_together, take_apart
 
 FORMAT_VERSION = 1
-_VERSION, _OUTLINE = "tinygrad_xg.version", "tinygrad_xg.outline"  # keys of the metadata
+# The keys of the metadata
+_VERSION, _OUTLINE, _CHECKSUM = "tinygrad_xg.version", "tinygrad_xg.outline", "tinygrad_xg.crc32"
 _READABLE = {"BOOL", "F16", "F32", "F64", "I8", "I16", "I32", "I64", "U8", "U16", "U32", "U64"}
 
 
@@ -38,33 +40,20 @@ def save(state: Mapping[Any, Any], path: str | os.PathLike[str]) -> None:
         )
     arrays: dict[str, Array] = {}
     outline = json.dumps(take_apart(state, "", arrays), separators=(",", ":"))
-    with _replacing(Path(path)) as draft:
+    metadata = {_VERSION: str(FORMAT_VERSION), _OUTLINE: outline}
+    with replacing(path) as draft:
         try:
-            save_file(arrays, draft, {_VERSION: str(FORMAT_VERSION), _OUTLINE: outline})
+            save_file(arrays, draft, metadata | {_CHECKSUM: _checksum(outline, arrays)})
         except SafetensorError as error:
-            raise OSError(f"could not write {path}: {error}") from None
+            raise OSError(str(error)) from None
 
 
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    """A place to write a file, which takes the place of `path` in one step if all goes well."""
-    path = path.resolve()  # A link stays a link.
-    if not path.parent.is_dir():
-        raise FileNotFoundError(f"cannot save {path.name}: there is no folder {path.parent}")
-    if path.exists() and not path.is_file():
-        raise OSError(f"cannot save to {path}, which is not a file")
-    if path.exists() and not os.access(path, os.W_OK):
-        raise PermissionError(f"cannot save to {path}, which is read-only")
-    # Renaming is atomic only within one file system, so the draft lies beside its target.
-    with tempfile.TemporaryDirectory(prefix=".saving-", dir=path.parent) as folder:
-        draft = Path(folder, "draft")
-        draft.touch()
-        permissions = (path if path.exists() else draft).stat().st_mode
-        yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file)  # Or a power cut could leave the new name on an empty file.
-        draft.chmod(permissions)
-        draft.replace(path)
+def _checksum(outline: str, arrays: dict[str, Array]) -> str:
+    crc = zlib.crc32(outline.encode())
+    for name, array in sorted(arrays.items()):
+        crc = zlib.crc32(f"{name} {array.dtype.name} {list(array.shape)}".encode(), crc)
+        crc = zlib.crc32(np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data, crc)
+    return f"{crc:08x}"
 
 
 def load(path: str | os.PathLike[str]) -> dict[Any, Any]:
@@ -82,14 +71,19 @@ def load(path: str | os.PathLike[str]) -> dict[Any, Any]:
         with safe_open(path, framework="numpy") as file:
             metadata = file.metadata() or {}
             _check_version(path, metadata.get(_VERSION, "1"))
-            arrays = {name: _read(path, file, name) for name in file.offset_keys()}
+            arrays = _arrays(path, file)
     except SafetensorError as error:
         raise ValueError(
             f"{path} is cut short, is damaged, or is not a safetensors file ({error}). "
             "A file from torch.save must be written again, with safetensors.torch.save_file."
         ) from None
+    checksum = metadata.get(_CHECKSUM)  # Older files have none, nor have those of other programs.
+    if checksum is not None and checksum != _checksum(metadata.get(_OUTLINE, ""), arrays):
+        raise ValueError(f"{path} is damaged: it has changed since it was saved. Use another copy.")
     if _OUTLINE not in metadata:
-        return {name: wrap(array) for name, array in arrays.items()}
+        # PyTorch's save_model stores tied weights once, and puts their other names in the metadata.
+        tied = {name: arrays[kept].copy() for name, kept in metadata.items() if kept in arrays}
+        return {name: wrap(array) for name, array in (tied | arrays).items()}
     try:
         state = put_together(json.loads(metadata[_OUTLINE]), arrays)
     except (ValueError, TypeError, RecursionError) as error:
@@ -107,9 +101,18 @@ def _check_version(path: Any, version: str) -> None:
         )
 
 
-def _read(path: Any, file: Any, name: str) -> Array:
-    if (dtype := file.get_slice(name).get_dtype()) not in _READABLE:
-        raise ValueError(
-            f"{path} holds {name!r} as {dtype}, which a tensor cannot hold. Save it as float32."
-        )
-    return file.get_tensor(name)
+def _arrays(path: Any, file: Any) -> dict[str, Array]:
+    dtypes = {name: file.get_slice(name).get_dtype() for name in file.offset_keys()}
+    raw = dict(deserialize(Path(path).read_bytes())) if "BF16" in dtypes.values() else {}
+    arrays = {}
+    for name, dtype in dtypes.items():
+        if dtype in _READABLE:
+            arrays[name] = file.get_tensor(name)
+        elif dtype == "BF16":  # NumPy has no bfloat16, which is the upper half of a float32.
+            bits = np.frombuffer(raw[name]["data"], "<u2").astype(np.uint32) << 16
+            arrays[name] = bits.view(np.float32).reshape(raw[name]["shape"])
+        else:
+            raise ValueError(
+                f"{path} holds {name!r} as {dtype}, which a tensor cannot hold. Save it as float32."
+            )
+    return arrays

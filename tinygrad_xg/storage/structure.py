@@ -34,6 +34,11 @@ def take_apart(value: Any, name: str, arrays: dict[str, Array]) -> Any:
             f"arrays, numbers, strings and None, in lists and dicts: save {advice}."
         )
     array = value.array if isinstance(value, Tensor) else value
+    if type(array) is not np.ndarray and np.ma.is_masked(array):
+        raise ValueError(
+            f"cannot save {name!r}, which has masked entries. Fill them in, or save its .data and "
+            ".mask as two arrays."
+        )
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise TypeError(f"cannot save {name!r}: a file holds no arrays of dtype {array.dtype}")
     while name in arrays or name == "__metadata__":  # The format keeps that name for itself.

@@ -9,6 +9,8 @@ from typing import Any
 
 import graphviz
 
+from ..atomic import write_file
+
 #: Each colour is used for one purpose, so that the page can find it again and swap it in the dark.
 COLOURS = {
     "paper": ("#ffffff", "#14171c"),
@@ -48,9 +50,16 @@ class Drawing(graphviz.Digraph):
         stem = Path(directory or self.directory, filename or self.filename)
         path = Path(options.get("outfile") or f"{stem}.{options.get('format') or self.format}")
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(self.pipe(path.suffix[1:]))
+        write_file(path, self.pipe(path.suffix[1:]))
         if view:
             graphviz.view(path)
+        return str(path)
+
+    def save(self, filename: Any = None, directory: Any = None, **_: Any) -> str:
+        """Write the drawing's DOT source, and return the path."""
+        path = Path(directory or self.directory, filename or self.filename)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_file(path, self.source)
         return str(path)
 
 

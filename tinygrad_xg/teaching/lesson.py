@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..atomic import write_file
 from ..core import Tensor
 from ..ops import Array
 from .names import user_variables
@@ -199,15 +200,18 @@ class Lesson:
             case ".py":
                 content = self.source()
             case ".txt":
-                content = f"{self}\n"
+                content = self._text("utf-8") + "\n"
             case _:
                 raise ValueError(f"end {path.name!r} in one of {', '.join(FORMATS)}")
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        write_file(path, content)
 
-    def __repr__(self) -> str:
+    def _text(self, encoding: str | None = None) -> str:
         from .text import lesson_text
 
-        return lesson_text(self._view.title, self._view.slides, self._say)
+        return lesson_text(self._view.title, self._view.slides, self._say, encoding)
+
+    def __repr__(self) -> str:
+        return self._text()
 
     def _repr_html_(self) -> str:
         from .page import framed

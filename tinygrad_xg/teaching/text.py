@@ -1,10 +1,10 @@
-"""Slides as text for a terminal."""
+"""Slides as text for a terminal. A symbol that the `encoding` lacks is spelled out."""
 
 import itertools
 import re
 import textwrap
 
-from ..terminal import pad, width_of
+from ..terminal import pad, readable, text_table, width_of
 from .digits import Grid, aligned
 from .formulas import to_text
 from .slides import Line, Part, Slide, terms
@@ -23,13 +23,13 @@ def _wrap(text: str, width: int) -> list[str]:
     return lines
 
 
-def _block(part: Part) -> list[str]:
+def _block(part: Part, encoding: str | None) -> list[str]:
     if not isinstance(part, Grid):
-        return [to_text(part)]
+        return [readable(to_text(part), encoding)]
     rows = aligned(part.rows, "  ")
     edges = ["[]"] if len(rows) == 1 else ["⎡⎤", *["⎢⎥"] * (len(rows) - 2), "⎣⎦"]
     lines = [row.join(pair) for row, pair in zip(rows, edges, strict=True)]
-    return lines + [part.note] * bool(part.note)
+    return [readable(line, encoding) for line in lines + [part.note] * bool(part.note)]
 
 
 def _beside(blocks: list[list[str]]) -> list[str]:
@@ -38,13 +38,13 @@ def _beside(blocks: list[list[str]]) -> list[str]:
     return [" ".join(map(pad, row, widths)) for row in rows]
 
 
-def _equation(line: Line, room: int) -> list[str]:
+def _equation(line: Line, room: int, encoding: str | None) -> list[str]:
     """The sides in a row, which starts again under the first relation where it is too long."""
-    rows = [_beside([_block(part) for part in line.sides[0]])]
+    rows = [_beside([_block(part, encoding) for part in line.sides[0]])]
     indent = [" " * min(width_of(rows[0][0]), 12)]
     for i, side in enumerate(line.sides[1:]):
-        pieces = [_beside([_block(part) for part in term]) for term in terms(side)]
-        pieces[0] = _beside([[to_text("=" if i else line.relation)], pieces[0]])
+        pieces = [_beside([_block(part, encoding) for part in term]) for term in terms(side)]
+        pieces[0] = _beside([_block("=" if i else line.relation, encoding), pieces[0]])
         if i and width_of(_beside([rows[-1], *pieces])[0]) > room:
             rows.append(indent)
         for piece in pieces:
@@ -54,33 +54,34 @@ def _equation(line: Line, room: int) -> list[str]:
     return [text for row in rows for text in row]
 
 
-def slide_text(slide: Slide, number: str = "") -> str:
+def slide_text(slide: Slide, number: str = "", encoding: str | None = None) -> str:
     """One slide."""
     indent = " " * len(number)
-    margin = max([width_of(line.label) for line in slide.lines] + [5]) + 2
+    labels = [readable(line.label, encoding) for line in slide.lines]
+    margin = max([*map(width_of, labels), 5]) + 2
     lines = _wrap(slide.text, WIDTH - len(indent))
-    for line in slide.lines:
-        lines += _beside([[pad(line.label, margin)], _equation(line, WIDTH - margin - len(indent))])
+    for label, line in zip(labels, slide.lines, strict=True):
+        equation = _equation(line, WIDTH - margin - len(indent), encoding)
+        lines += _beside([[pad(label, margin)], equation])
     if slide.table:
         header, *rows = slide.table
         cells = [header, *([to_text(symbol), *numbers] for symbol, *numbers in rows)]
-        widths = [max(map(width_of, column)) for column in zip(*cells, strict=True)]
-        for first, *others in cells:
-            right = (" " * (w - width_of(x)) + x for x, w in zip(others, widths[1:], strict=True))
-            lines.append(" " * (margin + 1) + "   ".join([pad(first, widths[0]), *right]))
+        spelled = [[readable(cell, encoding) for cell in row] for row in cells]
+        lines += text_table(spelled, range(1, len(header)), indent=margin + 1, gap=3)
     if slide.code:
         room = WIDTH - margin - len(indent) - 1
         wrap = textwrap.TextWrapper(room, subsequent_indent="    ", break_long_words=False).wrap
         code = [part for line in slide.code.splitlines() for part in wrap(line)]
         lines += _beside([[pad("NumPy", margin)], code])
-    return "\n".join([number + slide.title, *((indent + line).rstrip() for line in lines)])
+    lines = [number + slide.title, *((indent + line).rstrip() for line in lines)]
+    return readable("\n".join(lines), encoding)
 
 
-def lesson_text(title: str, slides: list[Slide], say: Words) -> str:
+def lesson_text(title: str, slides: list[Slide], say: Words, encoding: str | None) -> str:
     """All the slides, under a heading for each pass."""
     blocks = [f"{title}\n{'═' * width_of(title)}"]
     places = len(str(len(slides)))
     for phase, group in itertools.groupby(enumerate(slides, 1), lambda pair: pair[1].phase):
         blocks.append(f"{say(phase)}\n{'─' * width_of(say(phase))}")
-        blocks += [slide_text(slide, f"{n:>{places}}. ") for n, slide in group]
-    return "\n\n".join(blocks)
+        blocks += [slide_text(slide, f"{n:>{places}}. ", encoding) for n, slide in group]
+    return readable("\n\n".join(blocks), encoding)

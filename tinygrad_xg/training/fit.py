@@ -12,11 +12,12 @@ from ..optim import Optimizer
 from .feeds import ArrayFeed, IterableFeed, split
 from .history import DivergedError, History
 from .inputs import checked, uncompiled
+from .metrics import evaluate, is_summed, named_metrics
 from .predict import Predictor, join, switched
 from .settings import as_list, check_fit
 from .step import make_step
 from .trainer import Diverged, Trainer
-from .watch import EarlyStopping, Progress, epochs_until_due, evaluate, is_summed, named_metrics
+from .watch import EarlyStopping, Progress, epochs_until_due
 
 Feed = ArrayFeed | IterableFeed
 #: Whether validation is compiled must not depend on `epochs`, or a resumed run would differ.

@@ -16,9 +16,10 @@ from .feeds import ArrayFeed, IterableFeed
 from .fit import fit
 from .history import DivergedError, History
 from .inputs import Casts, checked
+from .metrics import evaluate
 from .predict import Predictor
 from .settings import as_list, require_count
-from .watch import evaluate
+from .workers import one_blas_thread, share_out
 
 
 @dataclass
@@ -69,15 +70,13 @@ def fit_restarts(
     >>> xg.predict(best.model, X).argmax(axis=1)
     array([0, 1, 1, 0])
     """
-    from joblib import Parallel, delayed
-
     require_count("starts", starts)
     _check_reusable(build, optimizer, schedule, X, options)
     random = current_generator() if seed is None else Generator(seed)
     # One draw for each, so that more starts begin with the same ones.
     seeds = [random.bits((1,)).item() for _ in range(starts)]
-    run = delayed(functools.partial(_one_start, build, optimizer, schedule))
-    ends = Parallel(n_jobs, return_as="generator")(run(each, X, y, options) for each in seeds)
+    run = functools.partial(_one_start, build, optimizer, schedule)
+    ends = share_out(run, seeds, X, y, options, n_jobs=n_jobs)
 
     scores: list[float] = []
     best = failure = None
@@ -113,18 +112,6 @@ def _one_start(
         else:
             score = _training_loss(model, X, y, options["loss"], as_list(options.get("penalty")))
     return math.inf if math.isnan(score) else score, Restarts(model, optimizer, history)
-
-
-def one_blas_thread() -> Any:
-    """BLAS rounds differently on one thread and on two. Compiled kernels never do."""
-    return _blas().limit(limits=1)
-
-
-@functools.cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
 
 
 def _training_loss(model: Module, X: Any, y: Any, loss: Any, penalties: list[Any]) -> float:

@@ -1,68 +1,12 @@
-"""What happens between epochs: validation, metrics, early stopping and the progress bar."""
+"""What happens between epochs: early stopping and the progress bar."""
 
 import math
 import sys
-from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-
-from ..core import Tensor, no_grad
+from ..core import no_grad
 from ..nn import Module
-from ..ops.nested import map_nested
-from .feeds import ArrayFeed, IterableFeed
 from .history import History
-from .predict import Predictor, join
-
-Metric = Callable[[Any, Any], float]
-
-
-def accuracy(outputs: Any, targets: Any, threshold: float = 0.5) -> float:
-    """The share of right answers: by the highest score, or for one output by a threshold."""
-    if outputs.ndim == 1 or outputs.shape[1] == 1:
-        return float(np.mean((outputs.ravel() > threshold) == (targets.ravel() > 0.5)))
-    labels = targets.argmax(axis=1) if targets.shape == outputs.shape else targets
-    return float(np.mean(outputs.argmax(axis=1) == labels))
-
-
-def named_metrics(metrics: Any, loss: Any) -> dict[str, Metric]:
-    """From a dict of functions, or a list of functions and of the names "accuracy" and "mae"."""
-    name = getattr(loss, "__name__", type(loss).__name__)
-    threshold = 0 if "logits" in name.lower() else 0.5
-    known: dict[str, Metric] = {
-        "accuracy": lambda outputs, targets: accuracy(outputs, targets, threshold),
-        "mae": lambda outputs, targets: np.abs(outputs - targets.reshape(outputs.shape)).mean(),
-    }
-    if not isinstance(metrics, Mapping):
-        listed = [metrics] if isinstance(metrics, str) or callable(metrics) else metrics or ()
-        metrics = {getattr(metric, "__name__", str(metric)): metric for metric in listed}
-    for metric in metrics.values():
-        if not callable(metric) and metric not in known:
-            raise ValueError(f"a metric is a function, 'accuracy' or 'mae', not {metric!r}")
-    return {name: metric if callable(metric) else known[metric] for name, metric in metrics.items()}
-
-
-def is_summed(loss: Any) -> bool:
-    """Whether the loss of a batch is the sum over its rows, and not their mean."""
-    return getattr(loss, "keywords", {}).get("reduction", getattr(loss, "reduction", None)) == "sum"
-
-
-def evaluate(
-    predict: Predictor, feed: ArrayFeed | IterableFeed, loss: Any, metrics: dict[str, Metric]
-) -> dict[str, float]:
-    """The loss of a row, and the metrics."""
-    casts = predict.casts
-    outputs, targets, total, rows = [], [], 0.0, 0
-    for x, y in feed.blocks():
-        output = predict(x)
-        with no_grad(), np.errstate(all="ignore"):
-            error = float(loss(map_nested(np.ndarray, Tensor, output), casts.targets(y)))
-        total, rows = total + error * (1 if is_summed(loss) else len(x)), rows + len(x)
-        if metrics:
-            outputs.append(output)
-            targets.append(np.array(y))
-    scores = {name: float(metric(join(outputs), join(targets))) for name, metric in metrics.items()}
-    return {"loss": total / rows, **scores}
 
 
 class EarlyStopping:

@@ -8,15 +8,20 @@ from matplotlib.colors import ListedColormap
 
 from ...core import Tensor, enable_grad, no_grad
 from ...nn import Module
-from .canvas import MARKERS, axes_or_new, finish
+from .canvas import MARKERS, axes_or_new, finish, legend_entry
 
 
-def _ends_in_sigmoid(model: Module, point: Any) -> bool:
+def _gives_raw_scores(model: Module, point: Any) -> bool:
+    """Whether the last op is one whose result lies between 0 and 1 only by chance."""
     with enable_grad():
         node = model(Tensor(point, requires_grad=True)).node
     while node and node.op.name in ("reshape", "index", "astype"):
         node = node.sources[0]
-    return bool(node) and node.op.name == "sigmoid"
+    return bool(node) and node.op.name in ("linear", "matmul", "add", "subtract", "sum", "tanh")
+
+
+def _like_probabilities(scores: Any) -> bool:
+    return bool(scores.min() >= 0 and scores.max() <= 1)
 
 
 def _scores(model: Any, points: Any) -> tuple[Any, float]:
@@ -24,13 +29,14 @@ def _scores(model: Any, points: Any) -> tuple[Any, float]:
     if not isinstance(model, Module):
         with no_grad():
             scores = np.asarray(model(points))
-        return scores, 0.5 if scores.min() >= 0 and scores.max() <= 1 else 0
+        return scores, 0.5 if _like_probabilities(scores) else 0
     modes = [(module, module.training) for module in model.modules()]
     try:
         model.eval()
         with no_grad():
             scores = np.concatenate([model(part).numpy() for part in np.array_split(points, 16)])
-        return scores, 0.5 if _ends_in_sigmoid(model, points[:1]) else 0
+        raw = not _like_probabilities(scores) or _gives_raw_scores(model, points[:1])
+        return scores, 0 if raw else 0.5
     finally:
         for module, training in modes:
             module.training = training
@@ -49,8 +55,8 @@ def decision_boundary(
     """The class that a model gives each point of a plane, under the samples `X` with labels `y`.
 
     The model is an estimator with `predict`, a Module, or a function of an array of points. Of
-    several outputs the largest wins. A single output is cut at `threshold`: by default at 0.5 if a
-    Module ends in a sigmoid or a function gives probabilities, and otherwise at 0.
+    several outputs the largest wins. A single output is cut at `threshold`: by default at 0.5 if
+    the model gives probabilities, and otherwise at 0.
 
     >>> X, y = xg.data.watermelon("3.0a")
     >>> ax = xg.plots.decision_boundary(lambda p: p[:, 1] - 0.2, X, y)
@@ -90,5 +96,6 @@ def decision_boundary(
             ax.contour(xs, ys, regions == i, [0.5], colors="0.3", linewidths=0.8)
         if (y == name).any():
             marker, (x1, x2) = MARKERS[i % len(MARKERS)], X[y == name].T
-            ax.scatter(x1, x2, c=colours[i], marker=marker, edgecolors="w", label=str(name))
+            label = legend_entry(name)
+            ax.scatter(x1, x2, c=colours[i], marker=marker, edgecolors="w", label=label)
     return finish(ax, *features)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .canvas import MARKERS, finish, move_legend
+from .canvas import MARKERS, finish, legend_entry, move_legend
 from .labels import labels
 
 
@@ -54,13 +54,14 @@ def resampling(
         depth = 2 - len(old) / len(X)  # The rarer class is drawn on top.
         solid: Any = style | {"color": f"C{i}", "edgecolors": "w", "zorder": depth + 2}
         hollow: Any = style | {"facecolors": "none", "edgecolors": f"C{i}", "zorder": depth}
+        name = legend_entry(label)
         kept, changes = _changes(old, now)
-        before.scatter(*old.T, label=f"{label} ({len(old)})", **solid)
-        after.scatter(*kept.T, label=f"{label} ({len(now)})", **solid)
+        before.scatter(*old.T, label=f"{name} ({len(old)})", **solid)
+        after.scatter(*kept.T, label=f"{name} ({len(now)})", **solid)
         for change, (points, count) in changes.items():
             if count:
                 look: Any = _LOOKS[change]
-                after.scatter(*points.T, label=f"{label}: {say(change)} ({count})", **hollow | look)
+                after.scatter(*points.T, label=f"{name}: {say(change)} ({count})", **hollow | look)
 
     titles = say("before"), say("after", sampler=type(sampler).__name__)
     for ax, title in zip((before, after), titles, strict=True):

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from ...core import Tensor, enable_grad, no_grad
 from ...nn import Module
 from ...optim import Optimizer
-from .canvas import axes_or_new, finish
+from .canvas import axes_or_new, finish, legend_entry
 from .labels import labels
 
 
@@ -27,7 +27,7 @@ def learning_curves(
     say = labels(lang)
     loss = [float(x) for x in getattr(history, "loss", history)]
     validation = np.asarray(getattr(history, "val_loss", None) or [], float)
-    ax = axes_or_new(ax)
+    ax, label = axes_or_new(ax), label and legend_entry(label)
     names = [
         f"{label} ({say(part)})" if label else say(part) for part in ("training", "validation")
     ]
@@ -72,7 +72,7 @@ def gradient_sizes(
         entries = np.concatenate([grad.ravel() for grad in weights], dtype=float)
         sizes.append(np.sqrt(np.mean(entries**2)))
     ax = axes_or_new(ax)
-    ax.plot(sizes, "o-", label=label)
+    ax.plot(sizes, "o-", label=label and legend_entry(label))
     if any(size > 0 for size in sizes):
         ax.set_yscale("log")
     every = -(-len(layers) // 20)
@@ -148,7 +148,7 @@ def optimizer_path(
         ax.contourf(xs, ys, surface, levels, colors=greys)
         ax.contour(xs, ys, surface, levels[1:], colors="0.6", linewidths=0.5, linestyles="-")
     for name, path in paths.items():
-        ax.plot(*path.T, ".-", markersize=5, linewidth=1.2, label=name or None)
+        ax.plot(*path.T, ".-", markersize=5, linewidth=1.2, label=legend_entry(name) or None)
     ax.plot(*np.asarray(start, float), "k*", markersize=11, label=say("start"))
     ax.set(xlim=limits[0], ylim=limits[1])
     return finish(ax, "w[0]", "w[1]")
