@@ -17,6 +17,7 @@ from .outputs import check_outputs, write_csv
 _NEURONS = click.IntRange(1, 4)
 _reading = options._together(
     click.option("--id", metavar="HEADING", help="The column of ids, if not ID, 学号 or the like."),
+    click.option("--skip", type=click.IntRange(0), default=0, help="Lines above the table."),
     click.option("--encoding", help="Such as utf-8 or gbk."),
     click.option("--sheet", help="The name of a workbook's sheet."),
 )

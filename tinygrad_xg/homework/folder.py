@@ -42,7 +42,7 @@ def write(
     """Fill a new folder with sheets, solutions, a table for the answers and the key.
 
     It returns the students' ids. `id` and `name` give the headings of those columns of the roster
-    where they are unusual, and `sheet` and `encoding` are as in `read_table`.
+    where they are unusual, and `skip`, `sheet` and `encoding` are as in `read_table`.
 
     >>> home = getfixture("tmp_path")
     >>> _ = (home / "roster.csv").write_text("id\\n001\\n002\\n")

@@ -91,11 +91,17 @@ def _tell(
     loss, rows, slides = values[-1], {}, []
     equations = Equations(loss, say, decimals + 2)
     for value in values:
-        own, gradient, formula = symbol(value), partial(loss, value), ""
+        label, own, gradient, formula = "", symbol(value), partial(loss, value), ""
         if value.node:
+            # An op's formula may leave out its settings, such as a stride.
+            settings = [
+                f"{k}={x}"
+                for k, x in value.node.settings.items()
+                if k != "key" and x is not None and x is not False
+            ]
+            label = ", ".join([value.node.op.name, *settings])
             slides.append(equations.forward(value))
             formula = " = ".join(str(side) for (side,) in slides[-1].lines[0].sides)
-        label = say("compute", out=value.label) if value.node else value.label
         own = f"({own})" if value.array.ndim and value.label[-1].isdigit() else own
         rows[value.variable] = Row(label, f"{{{own}}}_{{#}}", formula)
         gradient = rf"{{\left({gradient}\right)}}_{{#}}" if value.array.ndim else gradient

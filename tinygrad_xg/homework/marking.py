@@ -40,7 +40,9 @@ def mark_sheet(
         verdicts = np.select(
             [right, follows, np.isnan(written)], ["right", "carried", "blank"], "wrong"
         )
-        slips = _slips(written, methods, own, decimals) if "wrong" in verdicts else {}
+        slips = _slips(written, methods, own, unit) if "wrong" in verdicts else {}
+        shorter = [x.value.round(n) for x in (own[name], true[name]) for n in range(1, decimals)]
+        slips["few decimals"] = (written == shorter).any(axis=0) & (written != 0)
         for index, column in columns.items():
             verdict, slip = str(verdicts[index]), ""
             if verdict == "wrong":
@@ -53,11 +55,10 @@ def mark_sheet(
         model[name] = Estimate(true[name].value, unit / 2)
 
 
-def _slips(written: Array, methods: list[Method], own: Known, decimals: int) -> dict[str, Array]:
+def _slips(written: Array, methods: list[Method], own: Known, unit: float) -> dict[str, Array]:
     """The entries that each slip accounts for. The slip that fits best comes first."""
-    unit, found = 10.0**-decimals, {"not a number": np.isinf(written)}
+    found = {"not a number": np.isinf(written)}
     misses = [(m.slip, m.estimate(own, unit).miss(written, unit)) for m in methods if m.slip]
     for slip, miss in sorted(misses, key=lambda pair: np.fmin(pair[1], 2).sum().round(1)):
         found[slip] = found.get(slip, False) | (miss <= 1)
-    shorter = [written == methods[0].value(own).round(fewer) for fewer in range(1, decimals)]
-    return found | {"few decimals": np.any(shorter, axis=0) & (written != 0)}
+    return found

@@ -18,8 +18,8 @@ from ..terminal import width_of
 
 MOST_ROWS = 5000
 #: The usual headings, the surest first.
-_IDS = ("学号", "学生学号", "studentid", "studentnumber", "studentno", "id", "idnumber", "编号")
-_NAMES = ("姓名", "学生姓名", "name", "studentname", "fullname", "student")
+_IDS = ("学号", "学生学号", "学号/工号", "student ID", "student number", "student no", "ID", "编号")
+_NAMES = ("姓名", "学生姓名", "name", "student name", "full name", "student")
 
 
 class Student(NamedTuple):
@@ -40,12 +40,13 @@ def read_students(
     *,
     id: str | None = None,
     name: str | None = None,
+    skip: int = 0,
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> list[Student]:
     """The rows below the header, each with its `wanted` cells."""
     try:
-        grid = read_cells(Path(path).expanduser().read_bytes(), encoding, None, sheet, 0)
+        grid = read_cells(Path(path).expanduser().read_bytes(), encoding, None, sheet, skip)
         rows = [[columns.tidy(cell).lstrip("\ufeff") for cell in row] for row in grid.cells]
         filled = [(int(n), row) for n, row in zip(grid.lines, rows, strict=True) if any(row)]
         return _students(filled, wanted, (id,) if id else _IDS, name)
@@ -69,15 +70,14 @@ def _students(
     top = next((i for i, (_, row) in enumerate(rows) if _column(row, ids) is not None), None)
     if top is None:
         raise ValueError(
-            f"no column is headed {listed([*ids[:1], *ids[5:6]])}. It starts with "
-            f"{listed(rows[0][1] if rows else [], 6)}. Head the students' ids so, or set `id` to "
-            "their heading"
+            f"no column is headed {listed([*ids])}. Put that above the students' ids, or set `id` "
+            f"to their heading. The first row is {listed(rows[0][1] if rows else [], 6)}"
         )
     (_, header), *body = rows[top:]
     if not 0 < len(body) <= MOST_ROWS:
         raise ValueError(f"it has {len(body):,} rows, and a class 1 to {MOST_ROWS:,}")
     ids_at = _column(header, ids) or 0
-    names_at = header.index(*find([name], header)) if name else _column(header, _NAMES)
+    names_at = header.index(find([name], header)[0]) if name else _column(header, _NAMES)
     places = [header.index(heading) for heading in find(wanted, header)]
     if twice := [header[i] for i in (ids_at, *places) if header.count(header[i]) > 1]:
         raise ValueError(f"two columns are headed {twice[0]!r}. Remove one")

@@ -22,8 +22,10 @@ WORDS = _LESSON | {
         "取 f(z) = 1 / (1 + exp(−z))，完成标准 BP 算法的一步。",
     ),
     "function text": (
-        "Work forward to {loss}, and then back to each gradient of {loss}.",
-        "先前向计算出 {loss}，再反向求出 {loss} 对各量的梯度。",
+        "Work forward to {loss}, and then back to each gradient of {loss}. Subscripts count from "
+        "1, but axes and indices in brackets from 0.",
+        "先前向计算出 {loss}，再反向求出 {loss} 对各量的梯度。"
+        "下标从 1 起，轴号与方括号内的索引从 0 起。",
     ),
     "gradient of": ("Gradient for {name}", "对 {name} 的梯度"),
     "answers": ("Answers", "答案"),
