@@ -4,6 +4,8 @@ import csv
 import io
 import json
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -98,6 +100,60 @@ def test_predict_matches_by_name_and_names_what_does_not_match():
     assert "'blue'" in found("predict melons.safetensors new.csv --allow-unseen")["notes"][0]
     save(MELONS.replace({0.697: 1e300}), "new.csv")
     assert "line 2 has a number too large" in refusal("predict melons.safetensors new.csv")
+
+
+def test_labels_that_are_no_known_class_are_named():
+    run(f"{TRAIN} --test-fraction 0")
+    save(MELONS.assign(ripe=MELONS.ripe + "."), "new.csv")
+    predicted = found("predict melons.safetensors new.csv")
+    assert predicted["score"] is None and len(predicted["predictions"]["prediction"]) == 17
+    assert "no label is a known class: line 2, under 'ripe': 'yes.'" in predicted["notes"][0]
+    save(MELONS.assign(ripe=["maybe", *MELONS.ripe[1:]]), "new.csv")
+    assert "Counted as wrong: line 2" in run("predict melons.safetensors new.csv").stderr
+
+
+def test_a_score_stands_beside_that_of_always_guessing_the_commonest_class():
+    save(pd.DataFrame({"x": np.arange(40) % 7, "y": list("aaab") * 10}), "t.csv")
+    line = "train t.csv --target y --epochs 1 --test-fraction 0.2"
+    assert found(line)["held_out"]["baseline"] == 0.75
+    assert run(line).output.count("against 0.750 for always the commonest class") == 2
+
+
+@pytest.mark.parametrize("ids", [list(range(18, 35)), [f"0{i}_01" for i in range(17)]])
+def test_predictions_stand_beside_their_ids_whatever_is_in_the_unused_columns(ids):
+    melons = MELONS.rename(columns={"ID": "MelonId"}).assign(ticket=["PC 17", *range(16)], sort="a")
+    save(melons, "melons.csv")
+    run(f"{TRAIN} --ignore ticket --ignore sort --test-fraction 0")
+    save(melons.drop(columns="ripe").assign(MelonId=ids, sort=["A", *"a" * 16]), "new.csv")
+    predictions = found("predict melons.safetensors new.csv")["predictions"]
+    assert list(predictions) == ["line", "MelonId", "prediction", "probability"]
+    assert predictions["MelonId"] == ids
+
+
+def test_a_model_of_format_1_predicts_as_it_did():
+    model = Path(__file__).with_name("version-1.safetensors")
+    Path("model").write_bytes(model.read_bytes())
+    predictions = found("predict model melons.csv")["predictions"]
+    assert predictions["probability"][:5] == pytest.approx(
+        [0.5689, 0.5689, 0.5689, 0.566, 0.5689], abs=1e-4
+    )
+    assert "".join(word[0] for word in predictions["prediction"]) == "yyyyyynynnnnnnynn"
+
+
+@pytest.mark.parametrize("encoding", ["cp936", "cp1252"])
+def test_a_pipe_with_a_narrow_encoding_gets_readable_text(encoding):
+    save(MELONS.assign(ripe=MELONS.ripe.map({"yes": "größer", "no": "瓜"})), "melons.csv")
+    lines = ["explain", f"{TRAIN} --test-fraction 0", "predict melons.safetensors melons.csv"]
+    program = f"""if True:
+        from tinygrad_xg.cli import main
+        for line in {lines}:
+            main(line.split(), standalone_mode=False)"""
+    narrow = os.environ | {"PYTHONIOENCODING": encoding}
+    done = subprocess.run([sys.executable, "-c", program], env=narrow, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    text = done.stdout.decode(encoding)
+    assert "g_j = yhat_j (1 - yhat_j) (y_j - yhat_j)" in text
+    assert {"cp936": "2,1,gr\\xf6\\xdfer,", "cp1252": "18,17,\\u74dc,"}[encoding] in text
 
 
 def test_without_a_header_shifted_columns_are_refused():

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import zipfile
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tinygrad_xg as xg
+from tinygrad_xg.data.delimited import Delimited
 
 MELONS = pd.DataFrame(xg.data.watermelon_table("3.0", "zh"))
 CLEAN = MELONS.to_csv(index=False, lineterminator="\n")
@@ -137,7 +139,10 @@ REFUSED = {
     "years as names": ("size,2020\n.5,.6\n.7,.8\n", "`header`"),
     "one name twice": ("a,a\n1,2\n", "two columns are named 'a'"),
     "zero byte": (CLEAN.replace("0.634", "0.6\0003").encode("utf-8-sig"), "line 4.*zero byte"),
-    "picture": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "neither text nor a workbook"),
+    "picture": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "no workbook, and it holds control"),
+    "colour codes": ("size,kind\n1,\x1b[32mred\x1b[0m\n2,blue\n", "terminal's colour codes"),
+    "arff": ("% Melons\n@RELATION melons\n@attribute a numeric\n@data\n1\n2\n", "ARFF.*loadarff"),
+    "libsvm": ("+1 1:-0.5 3:0.25\n-1 1:0.5 2:1e-3\n", "LIBSVM.*load_svmlight_file"),
     "cut workbook": (workbook({"a": ROWS})[:900], "cut short"),
     "empty workbook": (workbook({"a": []}), "no rows"),
     "vast workbook": (workbook({"a": ROWS}, "XFD1048576"), "claims to reach cell XFD1048576"),
@@ -242,50 +247,33 @@ def test_a_gbk_header_above_numbers_is_enough(read):
     assert values(read(numbers.to_csv(index=False).encode("gbk"))) == numbers.to_dict("list")
 
 
-@pytest.mark.parametrize(("word", "encoding"), [("是", "gbk"), ("好瓜", "gbk"), ("mûr", "cp1252")])
-def test_a_weak_guess_at_the_encoding_is_not_taken(read, word, encoding):
-    content = ("x,y\n" + f"0.5,{word}\n0.2,a\n" * 8).encode(encoding)
-    assert read(content, encoding=encoding)["y"][0] == word
-    try:
-        assert read(content)["y"][0] == word
-    except ValueError as error:
-        assert "set `encoding`" in str(error)
-
-
 def two_columns(names, rows=17):
     return f"{names}\n" + "".join(f"0.{i * 37 % 991},0.{i * 53 % 997}\n" for i in range(rows))
 
 
 @pytest.mark.parametrize("rows", [2, 17, 3000])
-@pytest.mark.parametrize(
-    "names", ["密度,含糖率", "x,好瓜", "x,是", "编号,类别", "面积,价格", "a值,y"]
-)
+@pytest.mark.parametrize("names", ["密度,含糖率", "x,好瓜", "x,是", "编号,类别", "面积,价格"])
 def test_gbk_needs_no_option(read, names, rows):
     assert read(two_columns(names, rows).encode("gbk")).columns == names.split(",")
 
 
-@pytest.mark.parametrize("rows", [2, 17, 3000])
-@pytest.mark.parametrize(
-    "names", ["키,몸무게", "밀도,당도", "x,번호", "x,예", "점수,종류", "번호,온도℃"]
-)
-def test_korean_is_never_read_as_chinese_without_a_word(read, names, rows):
-    content = two_columns(names, rows).encode("cp949")
-    try:
-        said = str(read(content))
-    except ValueError as error:
-        said = str(error)
-    assert "Korean" in said and "cp949" in said
-    assert read(content, encoding="cp949").columns == names.split(",")
+@pytest.mark.parametrize("rows", [17, 3000])
+@pytest.mark.parametrize("names", ["T (°C),y", "Température,y", "año,precio", "Preis (€),y"])
+def test_a_western_excel_needs_no_option(read, names, rows):
+    table = read(two_columns(names, rows).encode("cp1252"))
+    assert table.columns == names.split(",") and "Windows-1252" in str(table)
 
 
-def test_words_that_are_likelier_in_korean_are_refused(read):
-    with pytest.raises(ValueError, match="in Chinese or '밀도 당도' in Korean"):
-        read(two_columns("밀도,당도").encode("cp949"))
+@pytest.mark.parametrize(("names", "encoding"), [("밀도,당도", "cp949"), ("größe,y", "cp1252")])
+def test_an_encoding_that_is_given_is_used(read, names, encoding):
+    table = read(two_columns(names).encode(encoding), encoding=encoding)
+    assert table.columns == names.split(",") and encoding in str(table)
 
 
-def test_accents_are_not_read_as_chinese(read):
-    with pytest.raises(ValueError, match="cp1252"):
-        read(two_columns("größe,y").encode("cp1252"))
+def test_a_tab_among_other_blanks_is_one_of_them(read):
+    table = read('1.5   8   ?   70\t"a b"\n2.5   6   9.0   71\t"c d"\n3.5   4   7.0   70\t"a b"\n')
+    assert table.shape == (3, 5) and table["5"].tolist() == ["a b", "c d", "a b"]
+    assert read("1.5 2 m\tx\n2.5 3\ty\n1.5 2 m\tx\n", text=["1"], header=False).shape == (3, 2)
 
 
 TWO = "0.697,0.46\n0.774,0.376\n0.634,0.264\n"
@@ -332,11 +320,61 @@ def test_numbers_come_back_to_the_last_bit(read, numbers, sep, decimal):
     )
 
 
-def test_utf_8_does_not_load_chardet(tmp_path):
-    (tmp_path / "t.csv").write_text(CLEAN, "utf-8-sig")
-    program = "import sys, tinygrad_xg as xg; xg.data.read_table('t.csv'); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path).split()
-    assert b"pandas" in loaded and b"chardet" not in loaded
+LONG = [["ID", "size", "kind", "mass"]] + [
+    [str(i), f"{i % 7}.5", "ab"[i % 2], str(i % 5 * 3)] for i in range(1, 260)
+]
+ODD_CELLS = [
+    *["", " ", "?", " NA", "-", "–", "nan", "NAN", "inf", "1e999", "1e3", "+2", " 2 ", "1_2", "x"],
+    *["True", "1,5", "1.234", '"1,234"', '"2"', '"a\nb"', '"open', 'a"b', "１２", "a\u3000b", "A"],
+    *["9" * 25, "0.1234567890123456789", "total", "\r", "\n", "\n \n", "\t", ";", ",", ",,", "#"],
+]
+
+
+def outcome(read, content, **options):
+    try:
+        table = read(content, **options)
+    except ValueError as error:
+        return str(error)
+    return table.frame.to_csv(), table.report()
+
+
+@settings(max_examples=150)
+@given(
+    st.lists(
+        st.tuples(st.integers(-40, -1), st.integers(0, 3), st.sampled_from(ODD_CELLS)), max_size=2
+    ),
+    st.sampled_from([",", ";", "\t", " ", ", "]),
+    st.sampled_from(["\n", "\r\n", ",\n"]),
+    st.sampled_from(["", "Melons\n\n"]),
+    st.booleans(),
+)
+def test_pandas_reads_a_long_file_as_it_is_read_row_by_row(read, faults, sep, end, title, commas):
+    rows = [
+        [cell.replace(".", ",") if commas and "," not in sep else cell for cell in row]
+        for row in LONG
+    ]
+    for row, column, cell in faults:
+        rows[row][column] = cell
+    content = title + "".join(sep.join(row) + end.replace(",", sep) for row in rows)
+    with mock.patch.object(Delimited, "parse", return_value=None):
+        expected = outcome(read, content)
+    assert outcome(read, content) == expected
+
+
+def test_a_regular_file_needs_no_more_than_its_top_split_row_by_row(read):
+    content = "".join(",".join(row) + "\n" for row in LONG) + "\n260,?,,\n"
+    file = Delimited(content.encode(), None, None, 0)
+    columns, lines = file.parse(2, {0: True, 1: True, 2: False, 3: True}, ".")
+    assert lines[-2:].tolist() == [260, 262] and columns[1][0] == 1.5
+    with pytest.raises(ValueError, match=r"line 263.*cut short"):
+        read(content + "261,2.5")
+
+
+def test_numbers_far_down_a_file_come_back_to_the_last_bit(read):
+    numbers = np.random.default_rng(0).normal(size=400) * 10.0 ** np.arange(-200, 200)
+    for options in ({}, {"sep": ";", "decimal": ","}):
+        content = pd.DataFrame({"x": numbers, "y": "a"}).to_csv(index=False, **options)
+        assert read(content)["x"].tolist() == numbers.tolist()
 
 
 def test_pandas_waits_until_a_table_is_read():

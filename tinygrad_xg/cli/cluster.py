@@ -10,6 +10,7 @@ import numpy as np
 import tinygrad_xg as xg
 
 from ..ops import Array
+from ..terminal import text_table
 from . import options
 from .outputs import by_row, check_outputs, write_csv
 
@@ -89,7 +90,7 @@ def cluster(
         from .cluster_plot import draw  # It loads matplotlib, which an error need not wait for.
 
         notes = draw(plot, encoder, X[sample], labels[sample], centres)
-        write_csv(output, by_row(table, {"cluster": labels}))
+        write_csv(output, by_row(table, {"cluster": labels}, table.find(*ignore)))
 
     if target is None and (column := _like_classes(table, names)):
         notes.append(
@@ -99,11 +100,12 @@ def cluster(
     if len(sample) < len(X):
         notes.append(f"Davies-Bouldin, Dunn, the silhouette and the plot use {len(sample):,} rows.")
     sizes = np.bincount(labels)[1:].tolist()
+    figures = [["rows in each cluster", ", ".join(map(str, sizes))]]
+    figures += [[_INDICES[name], f"{value:.6g}"] for name, value in indices.items()]
     words = [
         f"{table}\n",
         f"k-means on {len(names)} columns{', scaled' * scale}: the best of 10 starts.",
-        f"  {'rows in each cluster':44}{', '.join(map(str, sizes))}",
-        *(f"  {_INDICES[name]:44}{value:.6g}" for name, value in indices.items()),
+        *text_table(figures, indent=2),
         *notes,
         f"Wrote {output} and {plot}",
     ]

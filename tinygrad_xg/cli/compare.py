@@ -11,6 +11,7 @@ import tinygrad_xg as xg
 
 from ..networks import BPNetwork
 from ..ops import Array
+from ..terminal import text_table
 
 DATA: dict[str, Callable[[], tuple[Array, Array]]] = {
     **{f"watermelon-{v}": partial(xg.data.watermelon, v) for v in ("2.0", "3.0", "3.0a", "4.0")},
@@ -49,18 +50,18 @@ def in_words(found: dict[str, Any]) -> str:
     """What `compare` found, as two tables."""
     m, layers = found["samples"], "-".join(map(str, found["layers"]))
     left, right = _column(found["standard"], m), _column(found["accumulated"], m)
+    runs = [["", "standard BP", "accumulated BP"], *([x, left[x], right[x]] for x in left)]
+    gaps = [
+        [f"({n}) {name}", f"{found['differences'][name]:.2g}"] for name, n in _EQUATIONS.items()
+    ]
     return "\n".join(
         [
             f"{found['data']}: {m} samples, a {layers} sigmoid network, "
             f"learning rate {found['lr']:g}\n",
-            f"{'':26}{'standard BP':>14}{'accumulated BP':>18}",
-            *(f"{label:26}{left[label]:>14}{right[label]:>18}" for label in left),
+            *text_table(runs, right=(1, 2), gap=4),
             "\nAutograd against the book's formulas: the largest difference in an update,",
             "over all samples, before and after training. 0 means equal to the last bit.\n",
-            *(
-                f"{f'({equation}) {name}':26}{found['differences'][name]:>14.2g}"
-                for name, equation in _EQUATIONS.items()
-            ),
+            *text_table(gaps, right=(1,), gap=4),
         ]
     )
 

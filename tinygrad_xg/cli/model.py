@@ -83,7 +83,8 @@ class TableModel:
         true = self.target.inverse(Y)[self.target_name]
         if self.classes:  # A class that was not in the training rows has no 1 in Y, and is missed.
             right = int(np.sum((predicted == true) & Y.any(axis=1)))
-            return {"rows": len(Y), "right": right, "accuracy": right / len(Y)}
+            found = {"rows": len(Y), "right": right, "accuracy": right / len(Y)}
+            return found | {"baseline": float(Y.mean(axis=0).max())}
         squared = float(np.mean((predicted - true) ** 2))
         r2 = 1 - squared / float(true.var()) if np.ptp(true) else None
         return {"rows": len(Y), "rmse": squared**0.5, "r2": r2}
@@ -126,8 +127,8 @@ class TableModel:
         try:
             saved = xg.load(path)
         except ValueError as error:
-            cause = str(error).partition(" A file from torch")[0]
-            raise ValueError(f"{cause} The order is: predict MODEL FILE") from None
+            cause, foreign, _ = str(error).partition(" A file from torch")
+            raise ValueError(cause + " The order is: predict MODEL FILE" * bool(foreign)) from None
         if not isinstance(saved.get("kind"), str) or saved["kind"] != _KIND:
             raise ValueError(f"{path} holds weights, but not a model that train has saved")
         try:
@@ -142,6 +143,9 @@ class TableModel:
 
 def in_words(score: dict[str, Any]) -> str:
     if "accuracy" in score:
-        return f"accuracy {score['accuracy']:.3f} ({score['right']:,} of {score['rows']:,} right)"
+        return (
+            f"accuracy {score['accuracy']:.3f} ({score['right']:,} of {score['rows']:,} right), "
+            f"against {score['baseline']:.3f} for always the commonest class"
+        )
     r2 = "" if score["r2"] is None else f", R^2 {score['r2']:.3f}"
     return f"root mean squared error {score['rmse']:.4g}{r2} ({score['rows']:,} rows)"

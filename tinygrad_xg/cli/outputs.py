@@ -3,6 +3,7 @@
 import csv
 import functools
 import io
+import itertools
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -31,14 +32,25 @@ def check_outputs(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> Non
         taken.append((path, "another output"))
 
 
-def by_row(table: Any, results: dict[str, Any]) -> dict[str, list[Any]]:
-    """The results, after the columns that tell which row of the table each belongs to."""
+def by_row(table: Any, results: dict[str, Any], unused: Iterable[str] = ()) -> dict[str, list[Any]]:
+    """The results, after the columns that tell which row of the table each belongs to.
+
+    Those are its row numbers or, failing them, the first `unused` column that repeats nothing.
+    """
     columns = {table.frame.index.name: table.frame.index.tolist()}
-    for name in table.row_numbers:
-        # A float has lost the last digits of a longer number, and NaN fails the test too.
-        if name not in results and np.abs(table[name]).max() < 2**53:
-            columns.setdefault(name, table[name].astype(np.int64).tolist())
+    spare = (name for name in unused if table.frame[name].is_unique and _ids(table[name]))
+    for name in table.row_numbers or itertools.islice(spare, 1):
+        if name not in results and (ids := _ids(table[name])):
+            columns.setdefault(name, ids)
     return columns | {name: values.tolist() for name, values in results.items()}
+
+
+def _ids(cells: Any) -> list[Any] | None:
+    """Words or whole numbers, if each row has one."""
+    if cells.dtype == object:
+        return cells.tolist() if all(isinstance(cell, str) for cell in cells) else None
+    exact = np.abs(cells).max() < 2**53  # A float has lost the last digits of a longer number.
+    return cells.astype(np.int64).tolist() if exact and not (cells % 1).any() else None
 
 
 def csv_text(columns: dict[str, list[Any]]) -> str:

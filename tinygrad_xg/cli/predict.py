@@ -47,12 +47,14 @@ def predict(
         like = xg.data.Encoder(model.features.columns | model.target.columns)
         table = xg.data.read_table(file, **reading, like=like)
         model.check_layout(table)
-        rows = by_row(table, model.predict(table, slice(None), allow_unseen))
-        score = _score(model, table)
+        predictions = model.predict(table, slice(None), allow_unseen)
+        target, score, remarks = _score(model, table)
+        used = {target, *table.find(*model.features.columns)}
+        rows = by_row(table, predictions, [name for name in table.columns if name not in used])
         if output:
             write_csv(output, rows)
 
-    notes = [f"Treated as empty: {new}." for new in model.features.unseen(table)]
+    notes = [f"Treated as empty: {new}." for new in model.features.unseen(table)] + remarks
     words = [str(table), *notes, *([f"Score: {in_words(score)}"] if score else [])]
     if output or as_json:
         found: dict[str, Any] = {
@@ -68,10 +70,15 @@ def predict(
         click.echo(csv_text(rows), nl=False)
 
 
-def _score(model: Any, table: Any) -> dict[str, Any] | None:
+def _score(model: Any, table: Any) -> tuple[str | None, dict[str, Any] | None, list[str]]:
+    """The table's column of targets if it has one, the score on that, and any notes."""
     try:
         (target,) = table.find(model.target_name)
     except ValueError:
-        return None
+        return None, None, []
     labelled = np.flatnonzero(table.frame[target].notna())
-    return model.score(table, labelled) if len(labelled) else None
+    new = model.target.unseen(table)
+    if new and not model.target.transform(table, labelled, allow_unseen=True).any():
+        return target, None, [f"There is no score, since no label is a known class: {new[0]}."]
+    score = model.score(table, labelled) if len(labelled) else None
+    return target, score, [f"Counted as wrong: {each}." for each in new]

@@ -1,5 +1,6 @@
 """From a column of cells to numbers or to text. What could be either is an error, not a guess."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -12,7 +13,7 @@ from ..ops import Array
 
 _EMPTY = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"}
 _DASHES = {"-", "--", "–", "—"}  # Empty among numbers. Among words, "-" may well be a class.
-_NO_NUMBER = _EMPTY | _DASHES
+NO_NUMBER = _EMPTY | _DASHES
 
 
 def _pattern(point: str, thousands: str) -> re.Pattern[str]:
@@ -43,34 +44,53 @@ def _plain(cell: str) -> str:
 
 
 def is_empty(cell: str) -> bool:
-    return cell.strip() in _NO_NUMBER
+    return cell.strip() in NO_NUMBER
 
 
 def are_empty(cells: Array) -> Array:
-    return np.fromiter(map(_NO_NUMBER.__contains__, map(str.strip, cells)), bool, len(cells))
+    if cells.dtype != object:
+        return np.isnan(cells)
+    codes, distinct = pd.factorize(cells)
+    return np.fromiter(map(is_empty, distinct), bool, len(distinct))[codes]
+
+
+def empty_rows(columns: Iterable[Array]) -> Array:
+    """The places at which every column is empty."""
+    first, *others = sorted(columns, key=lambda column: column.dtype == object)
+    places = np.flatnonzero(are_empty(first))
+    for column in others:  # Few rows are left to look at after the first column.
+        places = places[are_empty(column[places])] if len(places) else places
+    return places
 
 
 def is_number(cell: str) -> bool:
     return _MEANT.fullmatch(_plain(cell)) is not None
 
 
-def mostly_numbers(cells: Iterable[str]) -> bool:
-    votes = [is_number(cell) for cell in cells if not is_empty(cell)]
+def mostly_numbers(cells: Array) -> bool:
+    for count in (12, 200):  # A few cells that all agree are enough.
+        votes = [is_number(cell) for cell in spread(cells, count) if not is_empty(cell)]
+        if len(votes) > 8 and len(set(votes)) == 1:
+            break
     return 2 * sum(votes) > len(votes)
 
 
-def spread(cells: Array) -> Array:
-    """At most 200 rows, from all over the table."""
-    return cells[:: len(cells) // 200 + 1]
+def spread(cells: Array, count: int = 200) -> Array:
+    """At most so many cells, from all over the column."""
+    return cells[:: len(cells) // count + 1]
 
 
-def decimal_mark(cells: Array, sep: str) -> str | None:
+def decimal_mark(columns: Iterable[Array], sep: str) -> str | None:
     """The mark that the table's numbers show, as 0,697 and 1,234.5 do and 1,234 does not."""
     votes, doubtful = {".": 0, ",": 0}, None
-    for cell in map(_plain, pd.unique(cells.ravel())):
+    cells = [cell for column in columns for cell in spread(column).tolist()]
+    both = all(mark in "".join(cells) for mark in votes)
+    for cell in map(_plain, itertools.filterfalse(str.isdigit, cells)):
         marks = [mark for mark in votes if _NUMBER[mark].fullmatch(cell)]
         if len(marks) == 1:
             votes[marks[0]] += 1
+            if not both:
+                break
         elif marks and ("," in cell or ("." in cell and sep == ";")):
             doubtful = doubtful or cell
     if any(votes.values()):
@@ -85,6 +105,8 @@ def decimal_mark(cells: Array, sep: str) -> str | None:
 
 def numbers(cells: Array, decimal: str | None, refuse: Callable[[int, str], Exception]) -> Array:
     """Floats, with NaN for an empty cell. `refuse(row, why)` makes the error for a bad one."""
+    if cells.dtype != object:
+        return cells
     # Most columns convert in one go. But Python would read 1_2 as 12, and 1.234 as a fraction.
     joined = "\0".join(texts := cells.tolist())
     if "_" not in joined and not (decimal == "," and "." in joined):

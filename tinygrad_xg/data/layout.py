@@ -23,12 +23,13 @@ class Body(NamedTuple):
     names: list[str]
     given: list[str] | None  # the names as the header has them, which may be empty
     notes: list[str]
+    margin: int  # the empty columns on the left
 
 
 def body(grid: Grid, header: bool | None, transpose: bool) -> Body:
     """The rows of data, and a name for each column."""
-    cells, lines, titles = _trimmed(grid)
-    notes = [*grid.notes, *(f"Line {n} was taken for a title: {title!r}." for n, title in titles)]
+    cells, lines, titles, margin = _trimmed(grid)
+    notes = [f"Line {n} was taken for a title: {title!r}." for n, title in titles]
     unit = "column" if transpose else "line"
     if transpose:
         cells, lines = cells.T, np.arange(cells.shape[1]) + 1
@@ -63,15 +64,13 @@ def body(grid: Grid, header: bool | None, transpose: bool) -> Body:
     cells, lines = cells[int(header) :], lines[int(header) :]
     if not len(cells):
         raise ValueError("it has a header, but no rows")
-    return Body(cells, lines, names, given if header else None, notes)
+    return Body(cells, lines, names, given if header else None, notes, margin)
 
 
-def _trimmed(grid: Grid) -> tuple[Array, Array, list[tuple[int, str]]]:
-    """The cells and their lines, without empty rows, empty margins and titles; and the titles."""
+def _trimmed(grid: Grid) -> tuple[Array, Array, list[tuple[int, str]], int]:
+    """The cells and their lines, without empty rows, empty margins and titles."""
     cells, lines = grid.cells, grid.lines
-    blank = np.arange(len(cells))
-    for column in cells.T:  # Few rows are left to look at after the first column.
-        blank = blank[columns.are_empty(column[blank])]
+    blank = columns.empty_rows(cells.T) if cells.size else lines
     if len(blank) == len(cells):
         raise ValueError("it has no rows")
     if len(blank):
@@ -85,7 +84,7 @@ def _trimmed(grid: Grid) -> tuple[Array, Array, list[tuple[int, str]]]:
             break
         titles.append((int(lines[0]), cells[0, 0].strip()[:40]))
         cells, lines = cells[1:], lines[1:]
-    return cells, lines, titles
+    return cells, lines, titles, int(used[0])
 
 
 def _has_header(cells: Array, where: str) -> bool:
@@ -140,6 +139,8 @@ def _all_names(cells: Array) -> bool:
 
 def counts_rows(values: Array, name: str | None, first: bool) -> bool:
     """Whether a column counts from 0 or 1, or has whole numbers under a name such as ID."""
+    if (columns.spread(values) % 1 > 0).any():  # This spares most columns a pass.
+        return False
     values = values[~np.isnan(values)]
     if not len(values) or (values != values.round()).any():
         return False
@@ -150,9 +151,12 @@ def counts_rows(values: Array, name: str | None, first: bool) -> bool:
     return bool(rising and np.mean(steps == 1) >= 0.75)  # Some rows may have been deleted.
 
 
-def refuse_totals_by_name(cells: Array, where: str) -> None:
-    label = next(filter(str.strip, cells[-1]), "")
-    if _TOTAL.fullmatch(columns.loosely(label)) and not (cells[:-1] == label).any():
+def refuse_totals_by_name(table: list[Array], where: str) -> None:
+    texts = [column for column in table if column.dtype == object]
+    label = next(
+        (cell for column in table if (cell := str(column[-1])).strip() not in ("", "nan")), ""
+    )
+    if _TOTAL.fullmatch(columns.loosely(label)) and not any(label in each[:-1] for each in texts):
         raise ValueError(f"{where}, {label!r}, is a row of totals, not a sample. Remove it")
 
 

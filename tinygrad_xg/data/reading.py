@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ import pandas as pd
 
 from ..ops import Array
 from . import columns, layout
-from .cells import Grid, read_cells
+from .cells import Grid, is_workbook, read_workbook
+from .delimited import TOP, Delimited
 from .encoding import Encoder
 from .table import Table, find
 
@@ -38,7 +40,8 @@ def read_table(
     skip       the number of lines above the table
     transpose  the samples are in columns
     text       columns to take as categories, just as they are typed, even if they are numbers
-    like       an `Encoder` of an earlier table. Its columns keep the types that they had there
+    like       an `Encoder` of an earlier table. Its columns keep the types that they had there,
+               and any other that cannot be read as numbers is taken as it is typed
     sep        the character between cells. " " stands for any run of blanks
     decimal    "." or ","
     encoding   such as "gbk"
@@ -56,16 +59,24 @@ def read_table(
         raise ValueError(f"`decimal` is '.' or ',', not {decimal!r}")
     if skip < 0:
         raise ValueError(f"`skip` counts lines, so it cannot be {skip}")
+    as_text = [text] if isinstance(text, str) else list(text)
+    options = header, transpose, as_text, decimal, like
     try:
-        grid = read_cells(Path(path).expanduser().read_bytes(), encoding, sep, sheet, skip)
-        as_text = [text] if isinstance(text, str) else list(text)
-        return _table(os.fspath(path), grid, header, transpose, as_text, decimal, like)
+        if not (raw := Path(path).expanduser().read_bytes()) or raw.isspace():
+            raise ValueError("it is empty")
+        if is_workbook(raw):
+            return _table(os.fspath(path), None, read_workbook(raw, sheet, skip), *options)
+        if sheet is not None:
+            raise ValueError("it is not a workbook, so leave out `sheet`")
+        file = Delimited(raw, encoding, sep, skip)
+        return _table(os.fspath(path), file, file.split(None if transpose else TOP), *options)
     except ValueError as error:
         raise ValueError(f"cannot read {os.fspath(path)}: {error}") from None
 
 
 def _table(
     path: str,
+    file: Delimited | None,
     grid: Grid,
     header: bool | None,
     transpose: bool,
@@ -74,16 +85,31 @@ def _table(
     like: Encoder | None,
 ) -> Table:
     unit = "column" if transpose else "line"
-    cells, lines, names, given, notes = layout.body(grid, header, transpose)
-    header = given is not None
-    as_text = set(find(text, names))
+    cells, lines, names, given, notes, margin = layout.body(grid, header, transpose)
+    table, as_text = list(cells.T), set(find(text, names))
     earlier = {columns.loosely(n): code["type"] for n, code in like.columns.items()} if like else {}
     as_text |= {name for name in names if earlier.get(columns.loosely(name)) == "text"}
-    numeric = [
-        name not in as_text and (columns.loosely(name) in earlier or _is_numeric(column))
-        for name, column in zip(names, cells.T, strict=True)
-    ]
-    decimal = decimal or columns.decimal_mark(columns.spread(cells)[:, numeric], grid.sep)
+    unused = {name for name in names if like and columns.loosely(name) not in earlier}
+
+    def numeric_columns() -> list[bool]:
+        return [
+            name not in as_text and (columns.loosely(name) in earlier or _is_numeric(column))
+            for name, column in zip(names, table, strict=True)
+        ]
+
+    numeric, mark = numeric_columns(), decimal
+    with suppress(ValueError):  # The rest of the file may settle it, or it may not matter.
+        mark = mark or columns.decimal_mark(compress(table, numeric), grid.sep)
+    if file and not grid.whole:
+        table, lines = file.parse(lines[0], dict(enumerate(numeric, margin)), mark) or ([], lines)
+        # pandas has dropped the dashes from a column that only began with numbers.
+        if not table or not all(compress(now := numeric_columns(), numeric)):
+            return _table(path, file, file.split(), header, transpose, text, decimal, like)
+        numeric = now
+    if not mark:
+        read = [i for i, name in enumerate(names) if numeric[i] and name not in unused]
+        mark = columns.decimal_mark((table[i] for i in read if table[i].dtype == object), grid.sep)
+    header = given is not None
 
     def refuser(name: str, column: Array) -> Callable[[int, str], Exception]:
         def refuse(row: int, why: str) -> Exception:
@@ -92,7 +118,7 @@ def _table(
                 advice += ". If these are several cells, set `sep`"
             elif row == 0 and header and "number" in why:
                 advice += ". A header is one row: remove a row of units, or `skip` lines above it"
-            if cells.shape[1] > len(cells) and not transpose:
+            if len(table) > len(lines) and not transpose:
                 advice += ". If the samples are in columns, set `transpose`"
             where = f"{unit} {lines[row]}, under {name!r}"
             return ValueError(f"{where}: {column[row][:40]!r} {why}. {advice}")
@@ -100,12 +126,18 @@ def _table(
         return refuse
 
     found: dict[str, Any] = {}
-    layout.refuse_totals_by_name(cells, f"{unit} {lines[-1]}")
-    for name, column, is_numeric in zip(names, cells.T, numeric, strict=True):
-        if is_numeric:
-            found[name] = columns.numbers(column, decimal, refuser(name, column))
-        else:
-            found[name] = columns.words(column, None if name in as_text else refuser(name, column))
+    layout.refuse_totals_by_name(table, f"{unit} {lines[-1]}")
+    for i, (name, column) in enumerate(zip(names, table, strict=True)):
+        refuse = None if name in as_text else refuser(name, column)
+        try:
+            if numeric[i]:
+                found[name] = columns.numbers(column, mark, refuser(name, column))
+            else:
+                found[name] = columns.words(column, refuse)
+        except ValueError:
+            if name not in unused:
+                raise
+            found[name], numeric[i] = columns.words(column, None), False
     counters = [
         name
         for i, name in enumerate(names)
@@ -121,12 +153,13 @@ def _table(
         notes.append("There is no header, so the columns are named by their numbers.")
     if len(names) > len(frame) > 2 and not header and not transpose:
         notes.append("It is wider than long. If the samples are in columns, set `transpose`.")
-    source = grid.source + ", decimal commas" * (decimal == ",") + ", transposed" * transpose
+    source = grid.source + ", decimal commas" * (mark == ",") + ", transposed" * transpose
     return Table(path, frame, counters, header, source, notes)
 
 
 def _is_numeric(column: Array) -> bool:
-    sample = columns.spread(column)
-    if columns.are_empty(sample).all():
-        sample = [cell for cell in pd.unique(column) if not columns.is_empty(cell)][:1000]
-    return columns.mostly_numbers(sample)
+    if column.dtype != object:
+        return True
+    if all(map(columns.is_empty, columns.spread(column))):
+        column = column[~columns.are_empty(column)]
+    return columns.mostly_numbers(column)

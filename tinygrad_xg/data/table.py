@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..ops import Array
-from ..terminal import pad, width_of
+from ..terminal import text_table
 from .columns import loosely
 
 
@@ -104,14 +104,17 @@ class Table:
     def __repr__(self) -> str:
         names, empty = self.columns, self.empty
         shown = names if len(names) <= 30 else [*names[:20], *names[-5:]]
-        labels = [name if name.isprintable() else repr(name) for name in shown]
-        width = max(map(width_of, labels))
         counts = {"row": len(self), "column": len(names), "empty cell": sum(empty.values())}
         sizes = ", ".join(f"{n:,} {unit}{'s' * (n > 1)}" for unit, n in counts.items() if n)
         lines = [f"{self.path}: {sizes} ({self.source})"]
-        for name, label in zip(shown, labels, strict=True):
-            gaps = f"; {empty[name]:,} empty" if name in empty else ""
-            lines.append(f"  {pad(label, width)}  {self._describe(name)}{gaps}")
+        rows = [
+            [
+                name if name.isprintable() else repr(name),
+                self._describe(name) + (f"; {empty[name]:,} empty" if name in empty else ""),
+            ]
+            for name in shown
+        ]
+        lines += text_table(rows, indent=2)
         if len(shown) < len(names):
             lines.insert(21, f"  ... and {len(names) - len(shown):,} more")
         return "\n".join(lines + self.notes)
