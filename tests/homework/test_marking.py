@@ -47,6 +47,7 @@ def test_a_slip_is_carried_across_blank_boxes(mark):
     answers = Student("each operation", ("b", "no_threshold")).network(NUMBERS)
     score = mark(answers | {"yhat_1": "", "g_1": "-"})
     assert score[["Score", "g_1", "e_1"]].tolist() == [11, "blank", "carried"]
+    assert score["Comment"] == "b_1, b_2: the threshold is left out. yhat_1, g_1: blank."
 
 
 @pytest.mark.parametrize("habit", ["at the end", "each box"])
@@ -63,7 +64,16 @@ def test_made_up_zeros_earn_nothing(mark):
 
 @pytest.mark.parametrize(
     "typed",
-    ["-0,0139", "−0.0139", "－０．０１３９", "-0。0139", " -.01386 ", "-1.39E-2", "'-0.0139"],
+    [
+        "-0,0139",
+        "−0.0139",
+        "－０．０１３９",
+        "-0。0139",
+        " -.01386 ",
+        "-1.39E-2",
+        "(0.0139)",
+        "'-0.0139",
+    ],
 )
 def test_a_number_may_be_typed_in_many_ways(mark, typed):
     assert mark(RIGHT | {"delta_theta_1": typed})["Score"] == 15
@@ -81,7 +91,12 @@ def test_an_odd_answer_costs_its_own_box_alone(mark, typed, slip):
 
 @pytest.mark.parametrize(
     ("key", "message"),
-    [(KEY[:200], "damaged"), ("[]", "damaged"), (KEY.replace("1,", "2,", 1), "later release")],
+    [
+        (KEY[:200], "damaged"),
+        ("[]", "damaged"),
+        (KEY.replace("gamma", "g"), "damaged"),
+        (KEY.replace("1,", "2,", 1), "later release"),
+    ],
 )
 def test_a_bad_key_is_refused(mark, tmp_path, key, message):
     (tmp_path / "key.json").write_text(key)

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,8 @@ from .questions import Question, boxes, solve
 from .tables import canonical, number, read_students, save
 from .words import WORDS
 
-FORMAT, VERSION = "tinygrad_xg homework", 1
+VERSION = 1  # of the key
+Sheet: TypeAlias = tuple[dict[str, Array], list[Question]]
 _HEADINGS = ("id", "name", "score", "out of", "comment")
 
 
@@ -63,7 +64,7 @@ def write(
     columns = _columns((exercise.givens, exercise.questions) for exercise in exercises)
     sections = [sheet_and_solution(*pair, title, say, decimals) for pair in pairs]
     entries = [{"id": s.id, "name": s.name, "givens": e.givens, "ops": e.ops} for s, e in pairs]
-    key = {"format": FORMAT, "version": VERSION, "lang": lang, "decimals": decimals}
+    key = {"format": "tinygrad_xg homework", "version": VERSION, "lang": lang, "decimals": decimals}
 
     folder.mkdir(parents=True, exist_ok=True)
     text = json.dumps(key | {"students": entries}, default=lambda x: x.tolist())
@@ -82,7 +83,7 @@ def write(
     return [student.id for student in students]
 
 
-def _columns(sheets: Iterable[tuple[dict[str, Array], list[Question]]]) -> tuple[str, ...]:
+def _columns(sheets: Iterable[Sheet]) -> tuple[str, ...]:
     """The boxes of all the sheets. They differ where a function branches on its values."""
     found: dict[str, None] = {}
     for givens, asks in sheets:
@@ -116,22 +117,18 @@ def mark(
     >>> scores.loc[0, ["ID", "Comment", "b_1"]].tolist()
     ['001', 'No answers.', 'blank']
     """
-    path, by_name = Path(key).expanduser(), OPS | {op.name: op for op in ops}
-    say, decimals, students = _read_key(path / "key.json" if path.is_dir() else path)
-    sheets = [
-        (givens, QUESTIONS if graph is None else questions(graph, by_name))
-        for _, _, givens, graph in students
-    ]
-    columns = _columns(sheets)
+    path = Path(key).expanduser()
+    path = path / "key.json" if path.is_dir() else path
+    say, decimals, sheets, columns = _read_key(path, OPS | {op.name: op for op in ops})
     rows = {canonical(row.id): row for row in read_students(answers, columns, **reading)}
-    ids = {canonical(id) for id, *_ in students}
+    ids = {canonical(id) for id, _ in sheets}
     if stranger := next((row for id, row in rows.items() if id not in ids), None):
         raise ValueError(
             f"line {stranger.line} of {os.fspath(answers)} has the id {stranger.id[:40]!r}, which "
             "got no sheet. Correct it, or remove the line"
         )
     table = []
-    for (id, name, *_), sheet in zip(students, sheets, strict=True):
+    for (id, name), sheet in sheets.items():
         cells = row.cells if (row := rows.get(canonical(id))) else dict.fromkeys(columns, "")
         marks = list(mark_sheet(*sheet, {x: number(cells[x]) for x in cells}, decimals))
         summary = zip(map(say, _HEADINGS), (id, name, *_score(marks, say)), strict=True)
@@ -151,20 +148,21 @@ def _score(marks: list[Mark], say: Words) -> tuple[int | None, int, str]:
     return earned, len(marks), "".join(remarks).strip()
 
 
-def _read_key(path: Path) -> tuple[Words, int, list[tuple[str, str, dict[str, Array], Any]]]:
+def _read_key(
+    path: Path, ops: dict[str, Op]
+) -> tuple[Words, int, dict[tuple[str, str], Sheet], tuple[str, ...]]:
+    """The language, the decimals, the sheet for each id and name, and the columns."""
     try:
         key = json.loads(path.read_bytes())
-        if (key["format"], key["version"]) == (FORMAT, VERSION):
-            students = [
-                (
-                    s["id"],
-                    s["name"],
-                    {name: np.array(x) for name, x in s["givens"].items()},
-                    s["ops"],
-                )
-                for s in key["students"]
-            ]
-            return Words(key["lang"], WORDS), key["decimals"], students
-    except (ValueError, KeyError, TypeError):
+        if key["version"] > VERSION:
+            raise ValueError(f"{path} is from a later release. Upgrade tinygrad_xg to mark with it")
+        sheets = {
+            (each["id"], each["name"]): (
+                {name: np.array(x) for name, x in each["givens"].items()},
+                questions(each["ops"], ops) if each["ops"] else QUESTIONS,
+            )
+            for each in key["students"]
+        }
+        return Words(key["lang"], WORDS), key["decimals"], sheets, _columns(sheets.values())
+    except (json.JSONDecodeError, UnicodeError, LookupError, TypeError):
         raise ValueError(f"{path} is not the key.json of a homework, or is damaged") from None
-    raise ValueError(f"{path} is from a later release. Upgrade tinygrad_xg to mark with it")

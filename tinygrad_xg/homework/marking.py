@@ -10,7 +10,7 @@ from .questions import Estimate, Known, Method, Question, boxes, solve
 
 
 class Mark(NamedTuple):
-    """The `verdict` on a box is "right", "carried", "wrong" or "blank". A wrong one has a slip."""
+    """The `verdict` on a box is "right", "carried", "wrong" or "blank". `slip` says what cost it."""
 
     column: str
     verdict: str
@@ -44,7 +44,7 @@ def mark_sheet(
         shorter = [x.value.round(n) for x in (own[name], true[name]) for n in range(1, decimals)]
         slips["few decimals"] = (written == shorter).any(axis=0) & (written != 0)
         for index, column in columns.items():
-            verdict, slip = str(verdicts[index]), ""
+            verdict, slip = str(verdicts[index]), "blank" if np.isnan(written[index]) else ""
             if verdict == "wrong":
                 slip = next((slip for slip in slips if slips[slip][index]), "unexplained")
             lost |= slip == "unexplained"

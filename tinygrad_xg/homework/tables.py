@@ -12,7 +12,8 @@ import pandas as pd
 
 from ..atomic import write_file
 from ..data import columns
-from ..data.cells import read_cells
+from ..data.cells import is_workbook, read_workbook
+from ..data.delimited import Delimited
 from ..data.table import find, listed
 from ..terminal import width_of
 
@@ -46,9 +47,13 @@ def read_students(
 ) -> list[Student]:
     """The rows below the header, each with its `wanted` cells."""
     try:
-        grid = read_cells(Path(path).expanduser().read_bytes(), encoding, None, sheet, skip)
+        raw = Path(path).expanduser().read_bytes() or b"\n"
+        workbook = is_workbook(raw) and read_workbook(raw, sheet, skip)
+        grid = workbook or Delimited(raw, encoding, None, skip).split()
         rows = [[columns.tidy(cell).lstrip("\ufeff") for cell in row] for row in grid.cells]
         filled = [(int(n), row) for n, row in zip(grid.lines, rows, strict=True) if any(row)]
+        if not filled:
+            raise ValueError("it is empty")
         return _students(filled, wanted, (id,) if id else _IDS, name)
     except ValueError as error:
         raise ValueError(f"cannot read {os.fspath(path)}: {error}") from None
@@ -71,7 +76,7 @@ def _students(
     if top is None:
         raise ValueError(
             f"no column is headed {listed([*ids])}. Put that above the students' ids, or set `id` "
-            f"to their heading. The first row is {listed(rows[0][1] if rows else [], 6)}"
+            f"to their heading. The first row is {listed(rows[0][1], 6)}"
         )
     (_, header), *body = rows[top:]
     if not 0 < len(body) <= MOST_ROWS:
@@ -105,6 +110,7 @@ def _students(
 def number(cell: str) -> float:
     """An answer as it was typed, with either decimal mark. A blank is NaN, and other text inf."""
     cell = cell.replace("。", ".").replace("，", ",").lstrip("'")
+    cell = re.sub(r"^\(([\d.,]+)\)$", r"-\1", cell)  # one of Excel's formats for a negative
     try:
         mark = "," if "," in cell else "."
         return columns.numbers(np.array([cell], object), mark, lambda *_: ValueError()).item()
