@@ -60,6 +60,13 @@ def test_a_slope_is_carried_from_the_students_own_output(tmp_path):
     assert score[["L", "grad_x"]].tolist() == ["wrong", "carried"]
 
 
+def test_the_zeros_of_a_unit_that_died_by_mistake_are_carried(tmp_path):
+    inputs = {"w": lambda rng: rng.uniform(0.2, 0.9), "x": 0.7}
+    (id,) = set_homework(tmp_path, 1, Function(lambda w, x: (w * x).relu(), inputs))
+    score = marked(tmp_path, {id: {"t1": -0.99, "L": 0, "grad_t1": 0, "grad_w": 0}}).loc[id]
+    assert score[["t1", "Score"]].tolist() == ["wrong", 3]
+
+
 def test_only_the_inputs_in_wrt_get_a_box(tmp_path):
     inputs = {"w": (), "x": (), "y": 1}
     set_homework(tmp_path, 1, Function(lambda w, x, y: w * x - y, inputs, wrt=["w"]))

@@ -60,6 +60,7 @@ def test_too_few_decimals_are_named(tmp_path, habit):
 def test_made_up_zeros_earn_nothing(mark):
     assert mark(dict.fromkeys(RIGHT, 0))["Score"] == 0
     assert mark(dict.fromkeys(RIGHT, 0) | {"yhat_1": 1})["Score"] == 0
+    assert mark(dict.fromkeys(RIGHT, 0.0001))["Score"] == 0
 
 
 @pytest.mark.parametrize(

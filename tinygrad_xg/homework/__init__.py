@@ -1,6 +1,6 @@
 """Backprop by hand for a class: a sheet for each student, worked solutions, and marking.
 
-network.py and function.py each state a problem as the questions of questions.py. From those,
+network.py, and function.py with graph.py, each state a problem as a chain of questions. For those,
 numbers.py draws what is given and marking.py marks what comes back. folder.py ties them to files.
 """
 

@@ -14,7 +14,8 @@ import pandas as pd
 from ..atomic import write_file
 from ..ops import OPS, Array, Op
 from ..teaching.words import Words
-from .function import Function, questions
+from .function import Function
+from .graph import questions
 from .marking import Mark, mark_sheet
 from .network import QUESTIONS, Network
 from .numbers import draw_for

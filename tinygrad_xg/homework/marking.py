@@ -10,7 +10,7 @@ from .questions import Estimate, Known, Method, Question, boxes, solve
 
 
 class Mark(NamedTuple):
-    """The `verdict` on a box is "right", "carried", "wrong" or "blank". `slip` says what cost it."""
+    """A box is "right", "carried", "wrong" or "blank". `slip` says why it earns nothing."""
 
     column: str
     verdict: str
@@ -23,7 +23,8 @@ def mark_sheet(
     """Mark each box. Among the answers, NaN is a blank and infinity is text that is no number."""
     unit = 10.0**-decimals
     true = solve(givens, questions, unit)
-    own, model, lost = dict(true), dict(true), False
+    # What each step starts from: on this sheet, and on one with no mistake.
+    own, model, made_up = dict(true), dict(true), False
     for name, methods, asked in questions:
         followed = [method.estimate(own, unit) for method in methods if not method.slip]
         own[name], model[name] = followed[0], methods[0].estimate(model, unit)
@@ -32,22 +33,21 @@ def mark_sheet(
         columns = dict(boxes(name, true[name].value.shape))
         written = np.reshape([answers[x] for x in columns.values()], true[name].value.shape)
         follows = np.any([each.miss(written, unit) <= 1 for each in followed], axis=0)
-        if lost:  # A made-up 0 would make every later product 0, and earn its mark for nothing.
-            follows &= written != 0
+        if made_up:  # A 0 or a 1 can make every later product 0, whose mark would cost no work.
+            follows &= abs(written) > 3 * unit
         # Rounding adds up along the sheet, but excuses only what follows from the earlier boxes.
         right = model[name].miss(written, unit) <= 1
         right |= follows & (true[name].miss(written, unit) <= 1)
-        verdicts = np.select(
-            [right, follows, np.isnan(written)], ["right", "carried", "blank"], "wrong"
-        )
+        blank = np.isnan(written)
+        verdicts = np.select([right, follows, blank], ["right", "carried", "blank"], "wrong")
         slips = _slips(written, methods, own, unit) if "wrong" in verdicts else {}
         shorter = [x.value.round(n) for x in (own[name], true[name]) for n in range(1, decimals)]
         slips["few decimals"] = (written == shorter).any(axis=0) & (written != 0)
         for index, column in columns.items():
-            verdict, slip = str(verdicts[index]), "blank" if np.isnan(written[index]) else ""
+            verdict, slip = str(verdicts[index]), "blank" if blank[index] else ""
             if verdict == "wrong":
                 slip = next((slip for slip in slips if slips[slip][index]), "unexplained")
-            lost |= slip == "unexplained"
+            made_up |= slip == "unexplained" and abs(written - written.round())[index] < 3 * unit
             yield Mark(column, verdict, slip)
         # The student may have gone on with more decimals than they wrote down.
         filled, (value, error) = np.isfinite(written), own[name]

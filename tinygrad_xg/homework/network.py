@@ -4,8 +4,9 @@ import functools
 import inspect
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,36 +19,66 @@ from ..teaching.words import Words
 from .questions import Exercise, Method, Question, Row, solve
 
 
-def _ask(name: str, right: Callable[..., Array], **slips: Callable[..., Array]) -> Question:
-    """A question whose methods need the quantities that their parameters name."""
+class Layer(NamedTuple):
+    inputs: str
+    weights: str
+    total: str
+    thresholds: str
+    gradient: str
+
+
+_HIDDEN, _OUTPUT = Layer("x", "v", "alpha", "gamma", "e"), Layer("b", "w", "beta", "theta", "g")
+
+
+def _ask(
+    name: str, right: Callable[..., Array], layer: Layer = _HIDDEN, **slips: Callable[..., Array]
+) -> Question:
+    """A method's parameters name what it needs, with the hidden layer's letters for `layer`'s."""
+    own = dict(zip(_HIDDEN, layer, strict=True))
     methods = [
-        Method(tuple(inspect.signature(function).parameters), function, slip)
-        for slip, function in {"": right, **slips}.items()
+        Method(tuple(own.get(x, x) for x in inspect.signature(method).parameters), method, slip)
+        for slip, method in {"": right, **slips}.items()
     ]
     return Question(name, methods, asked=bool(slips))
 
 
-QUESTIONS = [
-    _ask("alpha", lambda x, v: x @ v),
-    _ask(
-        "b",
+def _layer(output: str, layer: Layer) -> Iterator[Question]:
+    yield _ask(layer.total, lambda x, v: x @ v, layer)
+    yield _ask(
+        output,
         lambda alpha, gamma: sigmoid(alpha - gamma),
+        layer,
         threshold_added=lambda alpha, gamma: sigmoid(alpha + gamma),
         no_threshold=lambda alpha: sigmoid(alpha),
         no_sigmoid=lambda alpha, gamma: alpha - gamma,
         exponent=lambda alpha, gamma: sigmoid(gamma - alpha),
         transposed=lambda x, v, gamma: sigmoid(x @ _turned(v) - gamma),
-    ),
-    _ask("beta", lambda b, w: b @ w),
-    _ask(
-        "yhat",
-        lambda beta, theta: sigmoid(beta - theta),
-        threshold_added=lambda beta, theta: sigmoid(beta + theta),
-        no_threshold=lambda beta: sigmoid(beta),
-        no_sigmoid=lambda beta, theta: beta - theta,
-        exponent=lambda beta, theta: sigmoid(theta - beta),
-        transposed=lambda b, w, theta: sigmoid(b @ _turned(w) - theta),
-    ),
+    )
+
+
+def _updates(layer: Layer) -> Iterator[Question]:
+    yield _ask(
+        f"delta_{layer.weights}",
+        lambda eta, e, x: eta * np.outer(x, e),
+        layer,
+        sign=lambda eta, e, x: -eta * np.outer(x, e),
+        no_eta=lambda e, x: np.outer(x, e),
+        transposed=lambda eta, e, x: eta * _turned(np.outer(x, e)),
+        new_value=lambda eta, e, x, v: v + eta * np.outer(x, e),
+    )
+    yield _ask(
+        f"delta_{layer.thresholds}",
+        lambda eta, e: -eta * e,
+        layer,
+        sign=lambda eta, e: eta * e,
+        no_eta=lambda e: -e,
+        new_value=lambda eta, e, gamma: gamma - eta * e,
+    )
+
+
+QUESTIONS = [
+    *_layer("b", _HIDDEN),
+    *_layer("yhat", _OUTPUT),
     _ask("E", error),
     _ask(
         "g",
@@ -58,21 +89,7 @@ QUESTIONS = [
         at_output=lambda yhat, y: sigmoid_slope(yhat) * (y - yhat),
         twice=lambda yhat, y: 2 * output_gradient(yhat, y),
     ),
-    _ask(
-        "delta_w",
-        lambda eta, g, b: eta * np.outer(b, g),
-        sign=lambda eta, g, b: -eta * np.outer(b, g),
-        no_eta=lambda g, b: np.outer(b, g),
-        transposed=lambda eta, g, b: eta * _turned(np.outer(b, g)),
-        new_value=lambda eta, g, b, w: w + eta * np.outer(b, g),
-    ),
-    _ask(
-        "delta_theta",
-        lambda eta, g: -eta * g,
-        sign=lambda eta, g: eta * g,
-        no_eta=lambda g: -g,
-        new_value=lambda eta, g, theta: theta - eta * g,
-    ),
+    *_updates(_OUTPUT),
     _ask(
         "e",
         hidden_gradient,
@@ -84,21 +101,7 @@ QUESTIONS = [
         first_term=lambda b, w, g: hidden_gradient(b, w[:, :1], g[:1]),
         transposed=lambda b, w, g: hidden_gradient(b, _turned(w), g),
     ),
-    _ask(
-        "delta_v",
-        lambda eta, e, x: eta * np.outer(x, e),
-        sign=lambda eta, e, x: -eta * np.outer(x, e),
-        no_eta=lambda e, x: np.outer(x, e),
-        transposed=lambda eta, e, x: eta * _turned(np.outer(x, e)),
-        new_value=lambda eta, e, x, v: v + eta * np.outer(x, e),
-    ),
-    _ask(
-        "delta_gamma",
-        lambda eta, e: -eta * e,
-        sign=lambda eta, e: eta * e,
-        no_eta=lambda e: -e,
-        new_value=lambda eta, e, gamma: gamma - eta * e,
-    ),
+    *_updates(_HIDDEN),
 ]
 _EQUATIONS = {"yhat": 3, "E": 4, "g": 10, "e": 15}
 _EQUATIONS |= {"delta_w": 11, "delta_theta": 12, "delta_v": 13, "delta_gamma": 14}
@@ -161,16 +164,12 @@ def _tell(
         rows[name] = Row(title, letter + "_{#}", f"{left} = {gradient or right}")
         lines = [line("", left, right)]
         for index in np.ndindex(values[name].shape):
-            worked = _in_numbers(
-                right, dict(zip(subscript, index, strict=True)), sizes, values, decimals
-            )
+            at, result = dict(zip(subscript, index, strict=True)), values[name][index]
             entry = f"{letter}_{{{indices(index)}}}" if index else letter
-            lines.append(
-                line("", entry, worked, f"{values[name][index]:z.{decimals}f}", result=True)
-            )
-        slides.append(
-            Slide("backward" if gradient else "forward", title, say(f"{name} text"), lines)
-        )
+            worked = _in_numbers(right, at, sizes, values, decimals)
+            lines.append(line("", entry, worked, f"{result:z.{decimals}f}", result=True))
+        phase = "backward" if gradient else "forward"
+        slides.append(Slide(phase, title, say(f"{name} text"), lines))
     return say("sample text", **sizes) + say("network text"), rows, slides
 
 
