@@ -119,7 +119,16 @@ def test_a_score_stands_beside_that_of_always_guessing_the_commonest_class():
     assert run(line).output.count("against 0.750 for always the commonest class") == 2
 
 
-@pytest.mark.parametrize("ids", [list(range(18, 35)), [f"0{i}_01" for i in range(17)]])
+@pytest.mark.parametrize(
+    "ids",
+    [
+        list(range(18, 35)),
+        *(
+            [form.format(i) for i in range(17)]
+            for form in ("0{}_01", "{:03}", "1101052001010100{:02}")
+        ),
+    ],
+)
 def test_predictions_stand_beside_their_ids_whatever_is_in_the_unused_columns(ids):
     melons = MELONS.rename(columns={"ID": "MelonId"}).assign(ticket=["PC 17", *range(16)], sort="a")
     save(melons, "melons.csv")

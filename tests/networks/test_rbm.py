@@ -37,7 +37,7 @@ def test_it_is_a_boltzmann_machine_with_no_weights_inside_a_layer(hidden):
 
 
 @pytest.mark.parametrize(
-    ("settings", "passes"), [({"k": 1}, 400), ({"k": 5}, 400), ({"persistent": True}, 100)], ids=str
+    ("settings", "passes"), [({"k": 1}, 400), ({"k": 5}, 400), ({"persistent": True}, 400)], ids=str
 )
 def test_the_exact_likelihood_rises(settings, passes):
     X = np.tile(BARS_AND_STRIPES, (20, 1))

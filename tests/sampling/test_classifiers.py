@@ -168,3 +168,14 @@ def test_the_seed_alone_decides():
 def test_a_class_that_the_strategy_drops_keeps_its_column():
     model = EasyEnsembleClassifier(1, DummyClassifier(), sampling_strategy={"a": 0})
     assert model.fit(np.eye(3), list("abc")).predict_proba(np.eye(3))[0].tolist() == [0, 0.5, 0.5]
+
+
+def test_the_threshold_is_not_moved_for_a_classifier_that_is_balanced_already():
+    X, y = np.arange(12.0)[:, None], np.arange(12) > 8
+    weighted = LogisticRegression(class_weight="balanced")
+    for balanced in (weighted, FrozenEstimator(weighted.fit(X, y)), EasyEnsembleClassifier(2)):
+        with pytest.raises(ValueError, match="would do so twice"):
+            ThresholdMovingClassifier(balanced).fit(X, y)
+    assert (
+        ThresholdMovingClassifier(weighted, costs={False: 1, True: 3}).fit(X, y).threshold_ == 0.25
+    )

@@ -90,7 +90,7 @@ def cluster(
         from .cluster_plot import draw  # It loads matplotlib, which an error need not wait for.
 
         notes = draw(plot, encoder, X[sample], labels[sample], centres)
-        write_csv(output, by_row(table, {"cluster": labels}, table.find(*ignore)))
+        write_csv(output, by_row(table, {"cluster": labels}, table.find(*ignore), reading))
 
     if target is None and (column := _like_classes(table, names)):
         notes.append(

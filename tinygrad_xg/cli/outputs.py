@@ -3,20 +3,22 @@
 import csv
 import functools
 import io
-import itertools
 import re
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
+
+import tinygrad_xg as xg
 
 from ..atomic import write_file
 
 #: Where a spreadsheet would find a formula, even one that splits at semicolons or tabs.
 #: A plain number such as -1 is safe.
 _FORMULA = re.compile(r"(?:^|(?<=[;\t\n\r]))(?![+-][0-9]+(?:\.[0-9]+)?\Z)(?= *[=+\-@＝＋－＠])")
+_SHORT = re.compile("0|[1-9][0-9]{0,14}")  # a whole number that any reader of JSON keeps
 
 
 def check_outputs(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> None:
@@ -32,25 +34,32 @@ def check_outputs(inputs: Iterable[Path], outputs: Iterable[Path | None]) -> Non
         taken.append((path, "another output"))
 
 
-def by_row(table: Any, results: dict[str, Any], unused: Iterable[str] = ()) -> dict[str, list[Any]]:
+def by_row(
+    table: Any, results: dict[str, Any], unused: Iterable[str], reading: dict[str, Any]
+) -> dict[str, list[Any]]:
     """The results, after the columns that tell which row of the table each belongs to.
 
-    Those are its row numbers or, failing them, the first `unused` column that repeats nothing.
+    Those are its row numbers or, failing them, the first `unused` column that names each row.
     """
+    spare = (name for name in unused if _names_rows(table.frame[name]))
+    names = [name for name in table.row_numbers or islice(spare, 1) if name not in results]
+    if names and Path(table.path).is_file():  # As a float, 007 or an 18-digit number is not itself.
+        text = [name for name, kind in table.types.items() if kind == "text" or name in names]
+        table = xg.data.read_table(table.path, **reading | {"text": text})
     columns = {table.frame.index.name: table.frame.index.tolist()}
-    spare = (name for name in unused if table.frame[name].is_unique and _ids(table[name]))
-    for name in table.row_numbers or itertools.islice(spare, 1):
-        if name not in results and (ids := _ids(table[name])):
-            columns.setdefault(name, ids)
+    for name in names:
+        ids = [
+            str(cell).removesuffix(".0") if cell == cell else "" for cell in table[name].tolist()
+        ]
+        columns.setdefault(name, list(map(int, ids)) if all(map(_SHORT.fullmatch, ids)) else ids)
     return columns | {name: values.tolist() for name, values in results.items()}
 
 
-def _ids(cells: Any) -> list[Any] | None:
-    """Words or whole numbers, if each row has one."""
-    if cells.dtype == object:
-        return cells.tolist() if all(isinstance(cell, str) for cell in cells) else None
-    exact = np.abs(cells).max() < 2**53  # A float has lost the last digits of a longer number.
-    return cells.astype(np.int64).tolist() if exact and not (cells % 1).any() else None
+def _names_rows(column: Any) -> bool:
+    if column.dtype.kind == "f" and column.abs().min() > 2**53:  # The last digits are gone.
+        return True
+    whole = column.dtype.kind != "f" or not (column % 1).any()
+    return whole and column.notna().all() and column.is_unique
 
 
 def csv_text(columns: dict[str, list[Any]]) -> str:

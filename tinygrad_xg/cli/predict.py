@@ -44,13 +44,14 @@ def predict(
     check_outputs([model_file, file], [output])
     with options.errors_in_one_line():
         model = TableModel.load(model_file)
-        like = xg.data.Encoder(model.features.columns | model.target.columns)
-        table = xg.data.read_table(file, **reading, like=like)
+        reading["like"] = xg.data.Encoder(model.features.columns | model.target.columns)
+        table = xg.data.read_table(file, **reading)
         model.check_layout(table)
         predictions = model.predict(table, slice(None), allow_unseen)
         target, score, remarks = _score(model, table)
         used = {target, *table.find(*model.features.columns)}
-        rows = by_row(table, predictions, [name for name in table.columns if name not in used])
+        unused = [name for name in table.columns if name not in used]
+        rows = by_row(table, predictions, unused, reading)
         if output:
             write_csv(output, rows)
 

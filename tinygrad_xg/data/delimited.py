@@ -105,11 +105,12 @@ class Delimited:
                     filled = _filled(row)
                     begun = begun or filled >= min(width, 2)  # Until then, rows are titles.
                     if begun and filled and (len(row) < needed or filled > width):
+                        if next(reader, None) is None:
+                            raise csv.Error
                         raise self._uneven(row, starts[-1])
-                    most = most and most + (not filled)
                 cells += row if len(row) == width else (row + [""] * width)[:width]
                 starts.append(self.skip + reader.line_num + 1)
-                if most and len(starts) > most:
+                if most and not all(map(columns.is_empty, row)) and not (most := most - 1):
                     break
             whole = next(reader, None) is None
         except csv.Error:
@@ -135,7 +136,8 @@ class Delimited:
 
         A `numeric` column comes as floats if it holds plain numbers, and any other as text.
         """
-        if not self.sep.isascii() or (self.sep == " " and b'"' in self.data):
+        odd_blanks = self.sep == " " and any(x.encode() in self.data for x in '"\xa0\u3000')
+        if odd_blanks or not self.sep.isascii():
             return None
         file = io.BytesIO(self.data)
         file.seek(len("".join(itertools.islice(self._lines(0, ""), first - 1)).encode()))

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from ..ops import Array
-from ..terminal import text_table
+from ..terminal import readable, text_table
 from .columns import loosely
 
 
@@ -117,7 +117,7 @@ class Table:
         lines += text_table(rows, indent=2)
         if len(shown) < len(names):
             lines.insert(21, f"  ... and {len(names) - len(shown):,} more")
-        return "\n".join(lines + self.notes)
+        return readable("\n".join(lines + self.notes))
 
     def _describe(self, name: str) -> str:
         column = self.frame[name]

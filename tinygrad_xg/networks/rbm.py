@@ -18,6 +18,9 @@ from ..ops.activations import sigmoid
 from .binary import all_states, low_and_span
 from .passes import orders, passes_at_once
 
+#: The updates that persistent chains get at the full rate.
+_STEADY = 1000
+
 
 class _Machine:
     """The weights as tensors, and the two halves of a Gibbs step."""
@@ -53,7 +56,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     k           how often v → h → v' is run for each update: CD-k
     persistent  go on from the last update's v', instead of the data (Tieleman, 2008).
-                Long runs then need a lower `learning_rate`, or the chains fall behind the weights
+                After 1,000 updates the rate then falls as 1/t, so that the chains keep up
     batch_size  an update is the mean of (5.24) over so many rows. A shorter batch moves it less
     n_iter      how many passes over the rows
     bounds      the `(low, high)` that stand for off and on, such as (0, 255). Values outside are
@@ -112,6 +115,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._random = Generator(estimator.seeds(self.random_state, 1)[0])
         self.w_ = 0.01 * self._random.normal((V.shape[1], self.n_components), V.dtype)
         self.visible_bias_, self.hidden_bias_ = (np.zeros(n, V.dtype) for n in self.w_.shape)
+        self._updates = 0.0
         self._chains, self._n_features_out = V[:0].copy(), self.n_components
         return V
 
@@ -126,6 +130,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if self._chains.shape != (size, self.w_.shape[1]):
             self._chains = np.full((size, self.w_.shape[1]), 0.5)
         chains = Tensor(self._chains, V.dtype)
+        updates = Tensor(self._updates)
 
         def step(v: Array) -> None:
             h = net.hidden(v)
@@ -134,6 +139,9 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 v1 = net.draw(net.visible(net.draw(h1)))
                 h1 = net.hidden(v1)
             share = np.astype(np.arange(size)[:, None] < left.array, v.dtype) * eta  # 0 for padding
+            if persistent:
+                updates.array = updates.array + 1
+                share = share * np.astype(np.minimum(_STEADY / updates.array, 1), v.dtype)
             net.w.array = net.w.array + v.T @ (share * h) - v1.T @ (share * h1)  # (5.24)
             net.a.array = net.a.array + (share * (v - v1)).sum(axis=0)
             net.b.array = net.b.array + (share * (h - h1)).sum(axis=0)
@@ -148,7 +156,7 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             order = orders(min(at_once, passes - first), len(V), random)
             runner.steps([V], order[:, padded].reshape(-1, size))
         self.w_, self.visible_bias_, self.hidden_bias_ = net.w.numpy(), net.a.numpy(), net.b.numpy()
-        self._chains = chains.numpy()
+        self._chains, self._updates = chains.numpy(), updates.item()
         return self
 
     def transform(self, X: Any) -> Array:

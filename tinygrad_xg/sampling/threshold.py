@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 
 from ..core import Tensor
@@ -83,6 +84,11 @@ class ThresholdMovingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimat
                 f"{type(self.estimator).__name__} has no predict_proba, so it has no odds to "
                 "rescale. Wrap it in scikit-learn's CalibratedClassifierCV."
             )
+        if self.costs is None and (setting := _balancing(self.estimator)):
+            raise ValueError(
+                f"the classifier's {setting} makes up for the rare classes already, and moving the "
+                "threshold by their sizes would do so twice. Use one remedy, or give `costs`."
+            )
         X, y, places = labelled(self, X, y)
         weights = row_weights(sample_weight, y)
         self.factors_ = self._costs() if self.costs is not None else _inverse(places, weights)
@@ -126,6 +132,17 @@ class ThresholdMovingClassifier(MetaEstimatorMixin, ClassifierMixin, BaseEstimat
 
     def __sklearn_tags__(self) -> Tags:
         return with_inputs_of(self.estimator, super().__sklearn_tags__())
+
+
+def _balancing(estimator: Any) -> str | None:
+    """A setting by which the estimator, or a part of it, weighs or resamples the classes."""
+    settings = (
+        estimator.estimator if isinstance(estimator, FrozenEstimator) else estimator
+    ).get_params()
+    names = (name for name, value in settings.items() if value is not None)
+    return next(
+        (name for name in names if name.endswith(("class_weight", "sampling_strategy"))), None
+    )
 
 
 def _inverse(places: Array, weights: Array | None) -> Array:
