@@ -45,7 +45,8 @@ def by_row(
     names = [name for name in table.row_numbers or islice(spare, 1) if name not in results]
     if names and Path(table.path).is_file():  # As a float, 007 or an 18-digit number is not itself.
         text = [name for name, kind in table.types.items() if kind == "text" or name in names]
-        table = xg.data.read_table(table.path, **reading | {"text": text})
+        reading = reading | {"text": text}
+        table = xg.data.read_table(table.path, **reading)
     columns = {table.frame.index.name: table.frame.index.tolist()}
     for name in names:
         ids = [

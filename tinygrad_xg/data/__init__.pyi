@@ -1,23 +1,13 @@
-from .batching import batches
-from .encoding import Encoder
-from .idx import read_idx, read_mnist
-from .melons import watermelon, watermelon_features, watermelon_table
-from .reading import read_table
-from .table import Table
-from .toys import circles, moons, two_spirals, xor
-
-__all__ = [
-    "Encoder",
-    "Table",
-    "batches",
-    "circles",
-    "moons",
-    "read_idx",
-    "read_mnist",
-    "read_table",
-    "two_spirals",
-    "watermelon",
-    "watermelon_features",
-    "watermelon_table",
-    "xor",
-]
+from .batching import batches as batches
+from .encoding import Encoder as Encoder
+from .idx import read_idx as read_idx
+from .idx import read_mnist as read_mnist
+from .melons import watermelon as watermelon
+from .melons import watermelon_features as watermelon_features
+from .melons import watermelon_table as watermelon_table
+from .reading import read_table as read_table
+from .table import Table as Table
+from .toys import circles as circles
+from .toys import moons as moons
+from .toys import two_spirals as two_spirals
+from .toys import xor as xor

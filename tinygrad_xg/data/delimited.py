@@ -20,17 +20,9 @@ from ..ops import Array
 from . import columns
 from .cells import MOST_CELLS, Grid
 
-#: Chinese and Western Excel come first: most other encodings would be taken for their files.
-_ENCODINGS = [
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "gb18030",
-    "cp1252",
-]
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+#: With those of a Chinese and a Western Excel. Given more, chardet mistakes many such files.
+_ENCODINGS = [*_UNICODE, "gb18030", "cp1252"]
 #: In the order of preference, since a comma or a space may also stand within a number.
 SEPARATORS = {
     "\t": "tabs",
@@ -47,6 +39,8 @@ _OTHER_FORMATS = {
     r"(?i)@relation\s.*": "Weka's ARFF, which scipy.io.arff.loadarff reads",
     r"[-+.\d]+( +\d+:[-+.\deE]+){2,}": "LIBSVM's, which sklearn.datasets.load_svmlight_file reads",
 }
+#: Where spaces part numbers, as in "18.0  8  307.0<tab>name", a tab may be just one more blank.
+_TWO_NUMBERS = re.compile(r"(?<!\S)[-+]?\d+(\.\d* |  ) *[-+]?\d")
 #: Before 3.1, pandas' quickest parser could miss the last bit of a number.
 _EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
@@ -83,7 +77,8 @@ class Delimited:
         self.opening, self.sep = top[0].strip() if top else "", sep or _separator(top)
         self.source = f"{encoding} text, split at {_named(self.sep)}"
         self.sample, self.width = _sample(top, self.sep)
-        self.length = self.data.count(b"\n") + (not self.data.endswith(b"\n"))  # in lines
+        end = b"\n" if b"\n" in self.data else b"\r"
+        self.length = self.data.count(end) + (not self.data.endswith(end))  # in lines
         if self.length * self.width > MOST_CELLS:
             raise ValueError(f"it has more than {MOST_CELLS:,} cells, which is the limit")
 
@@ -106,7 +101,7 @@ class Delimited:
                     begun = begun or filled >= min(width, 2)  # Until then, rows are titles.
                     if begun and filled and (len(row) < needed or filled > width):
                         if next(reader, None) is None:
-                            raise csv.Error
+                            raise csv.Error  # It has swallowed that line.
                         raise self._uneven(row, starts[-1])
                 cells += row if len(row) == width else (row + [""] * width)[:width]
                 starts.append(self.skip + reader.line_num + 1)
@@ -182,9 +177,9 @@ class Delimited:
 def _as_array(column: pd.Series, numeric: bool) -> Array:
     if column.dtype.kind in "iuf":
         return column.to_numpy(float)
-    return (
-        column.astype(object).where(column.notna(), "").astype(str) if numeric else column
-    ).to_numpy(object)
+    if numeric:  # It holds something else too, and pandas has put NaN for its empty cells.
+        column = column.astype(object).where(column.notna(), "").astype(str)
+    return column.to_numpy(object)
 
 
 def _rows(lines: Iterable[str], sep: str) -> Any:
@@ -224,9 +219,7 @@ def _separator(lines: list[str]) -> str:
         padded = sep == " " and sum(row[0][-1:] in (",", ";") for row in rows) >= len(rows) / 2
         if width > 1 and not padded:
             shares[sep] = sum(len(row) == width for row in rows) / len(rows)
-            # In "18.0  8  307.0<tab>name", the tab may be just one of the blanks.
-            blank = sep == "\t" and re.search(r"(\d\.\d* |\d  ) *[-+]?\d", sep.join(rows[-1]))
-            if shares[sep] == 1 and not blank:
+            if shares[sep] == 1 and not (sep == "\t" and _TWO_NUMBERS.search(sep.join(rows[-1]))):
                 return sep
     return max(shares, key=lambda sep: shares[sep] > 0.5, default=",")
 

@@ -1,5 +1,5 @@
-from .categories import VDM, MinkovDM
-from .metric import minkowski
-from .neighbours import nearest, pairwise
-
-__all__ = ["VDM", "MinkovDM", "minkowski", "nearest", "pairwise"]
+from .categories import VDM as VDM
+from .categories import MinkovDM as MinkovDM
+from .metric import minkowski as minkowski
+from .neighbours import nearest as nearest
+from .neighbours import pairwise as pairwise

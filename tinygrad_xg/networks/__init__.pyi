@@ -1,32 +1,17 @@
-from .art import ART1, FuzzyART
-from .boltzmann import BoltzmannMachine
-from .bp import BPNetwork
-from .bp_estimators import BPClassifier, BPRegressor
-from .cascade import CascadeCorrelationClassifier
-from .dbn import DBNClassifier
-from .elman import Elman
-from .neuron import MPNeuron, gate
-from .perceptron import Perceptron
-from .rbf import RBFClassifier, RBFNetwork, RBFRegressor
-from .rbm import RBM
-from .som import SOM
-
-__all__ = [
-    "ART1",
-    "RBM",
-    "SOM",
-    "BPClassifier",
-    "BPNetwork",
-    "BPRegressor",
-    "BoltzmannMachine",
-    "CascadeCorrelationClassifier",
-    "DBNClassifier",
-    "Elman",
-    "FuzzyART",
-    "MPNeuron",
-    "Perceptron",
-    "RBFClassifier",
-    "RBFNetwork",
-    "RBFRegressor",
-    "gate",
-]
+from .art import ART1 as ART1
+from .art import FuzzyART as FuzzyART
+from .boltzmann import BoltzmannMachine as BoltzmannMachine
+from .bp import BPNetwork as BPNetwork
+from .bp_estimators import BPClassifier as BPClassifier
+from .bp_estimators import BPRegressor as BPRegressor
+from .cascade import CascadeCorrelationClassifier as CascadeCorrelationClassifier
+from .dbn import DBNClassifier as DBNClassifier
+from .elman import Elman as Elman
+from .neuron import MPNeuron as MPNeuron
+from .neuron import gate as gate
+from .perceptron import Perceptron as Perceptron
+from .rbf import RBFClassifier as RBFClassifier
+from .rbf import RBFNetwork as RBFNetwork
+from .rbf import RBFRegressor as RBFRegressor
+from .rbm import RBM as RBM
+from .som import SOM as SOM
