@@ -32,8 +32,9 @@ def _errors_in_one_line() -> Iterator[None]:
             raise ValueError(re.sub("`(id|decimals|eta|seed)`", r"--\1", str(error))) from None
 
 
-@click.group(context_settings={"show_default": True}, no_args_is_help=False)
-def homework() -> None:
+@click.group(context_settings={"show_default": True}, invoke_without_command=True)
+@click.pass_context
+def homework(ctx: click.Context) -> None:
     """Set one step of the book's BP as homework, with each student's own numbers, and mark it.
 
     \b
@@ -41,6 +42,8 @@ def homework() -> None:
       tinygrad-xg homework write roster.xlsx -o week5
       tinygrad-xg homework mark week5 week5/answers.xlsx
     """
+    if ctx.invoked_subcommand is None:
+        click.echo(ctx.get_help())
 
 
 @homework.command()

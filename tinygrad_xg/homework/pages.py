@@ -26,7 +26,8 @@ def sheet_and_solution(
             right = shown.format(x=value[index] + 0.0).replace("-", "−")
             heading = f"<small>{escape(column)}</small>" * (name not in exercise.givens)
             cells += f"<div>{to_mathml(left + ' =')}<span>{right}{heading}</span></div>"
-        across = (3 if value.shape[-1] % 3 == 0 else min(value.shape[-1], 2)) if value.ndim else 1
+        length, room = value.shape[-1] if value.ndim else 1, 6 if name in exercise.givens else 3
+        across = max(n for n in range(1, room + 1) if length % n == 0)
         return (
             f"<div class=row><div><p>{escape(label)}</p>{to_mathml(formula) if formula else ''}"
             f'</div><div class=entries style="--columns:{across}">{cells}</div></div>'
