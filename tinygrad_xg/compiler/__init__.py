@@ -1,22 +1,24 @@
-"""The compiler: from a function of tensors to vector code for this processor.
+"""The compiler: from array code to vector code for a processor. It knows nothing of tensors.
 
-The stages, in order:
+tracing   run array code once on arrays without values, which gives a program in the `ir`
+passes    fuse its values into kernels; choose their order, tiles, layouts and loops
+llvm      write each kernel in LLVM's assembly language, and make machine code
+runtime   give that memory, and run it on threads
 
-world, guards, vetting     find and watch all that the function can reach
-tracer, traced, lowering   run it once, which gives a flat `program`
-fusion, ordering           group the program's values into kernels
-tiling, layout, schedule   choose tiles, vectors, memory layouts and loops
-emit, moves, functions     write LLVM's assembly language
-machine, blueprint         make machine code, and keep it for programs of the same form
-executable, state, driver  give it memory, and run it
-
-The two ways in are `function`, for one call at a time, and `loop`, for batch after batch.
+`pipeline` puts the stages in a row. The `tape` package decides what to compile.
 """
 
 from .errors import CompileError
-from .function import Compiled, compile
-from .loop import Loop
-from .tracer import Settling
-from .world import World
+from .ir.program import Program
+from .passes.memory import Buffer
+from .passes.ordering import Update
+from .pipeline import CompiledProgram, Task
+from .runtime.driver import Job
+from .runtime.executable import Executable
+from .target import host
+from .tracing.traced import Traced
 
-__all__ = ["CompileError", "Compiled", "Loop", "Settling", "World", "compile"]
+__all__ = [
+    "Buffer", "CompileError", "CompiledProgram", "Executable", "Job", "Program", "Task", "Traced",
+    "Update", "host",
+]  # fmt: skip

@@ -1,23 +1,12 @@
-"""The compiler's errors."""
-
-from ..core.graph import caller, locate
+"""The compiler's error."""
 
 
 class CompileError(RuntimeError):
-    """This code cannot be compiled faithfully. The message names the cause and what to do.
+    """There is no machine code for this. Work that cannot be compiled runs in NumPy instead.
 
     >>> try:
-    ...     xg.compile(lambda x: x + np.random.rand())(xg.ones(2))
+    ...     xg.compile(abs).program()
     ... except xg.CompileError as error:
-    ...     print("np.random" in str(error))
-    True
+    ...     print(error)
+    nothing has been compiled yet. Call the function once first.
     """
-
-
-class Barred(CompileError):
-    """The code has called a function that reaches outside the closed world."""
-
-
-def at_users_line(message: str) -> CompileError:
-    """An error that starts with the line of the user's code that is running."""
-    return CompileError(f"{locate(*caller())}: {message}")

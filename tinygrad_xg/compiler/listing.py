@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from .blueprint import Blueprint
-from .driver import Job
-from .index import counter
-from .kernel import Expr, Kernel, walk
-from .program import Value
-from .state import Step
+from .pipeline import CompiledProgram
+from .runtime.driver import Job
+from .ir.index import counter
+from .passes.kernel import Expr, Kernel, walk
+from .ir.values import Call, Gather, Map, Number, Reduce, Scatter, Value, View
+from .runtime.executable import Executable
 
 
-def _namer(blueprint: Blueprint) -> Callable[[Value], str]:
+def _namer(compiled: CompiledProgram) -> Callable[[Value], str]:
     numbers: dict[Value, int] = {}
-    shown = [x for x in blueprint.values if x.kind != "number" and not x.is_plain_view]
+    shown = [x for x in compiled.values if not isinstance(x, Number | View)]
 
     def name(x: Value) -> str:
-        if x.kind == "number":
-            return f"{x.how:.7g}"
-        if x.is_plain_view:
-            return name(x.args[0]) + _subscript(x.how)
+        if isinstance(x, Number):
+            return f"{x.number:.7g}"
+        if isinstance(x, View):
+            return name(x.args[0]) + _subscript(x.index)
         return f"v{numbers.setdefault(x, len(numbers))}"
 
     for x in shown:
@@ -36,20 +36,20 @@ def _subscript(index: Any) -> str:
 
 def _value_line(x: Value, name: Callable[[Value], str]) -> str:
     args = ", ".join(map(name, x.args))
-    if x.kind == "view":
-        what = f"{name(x.args[0])}{_subscript(x.how)} at {', '.join(map(name, x.args[1:]))}"
-    elif x.kind == "piece":
-        what = f"{args} {'added' if x.how[1] else 'put'} at {_subscript(x.how[0])}"
+    if isinstance(x, Gather):
+        what = f"{name(x.args[0])}{_subscript(x.index)} at {', '.join(map(name, x.args[1:]))}"
+    elif isinstance(x, Scatter):
+        what = f"{args} {'added' if x.adds else 'put'} at {_subscript(x.index)}"
     else:
-        function = x.how if x.kind in ("map", "reduce", "call") else x.kind
+        function = x.function if isinstance(x, Map | Reduce | Call) else type(x).__name__.lower()
         what = f"{function}({args})" if args else function
     return f"{name(x)}: {x.dtype}{list(x.shape)} = {what}"
 
 
-def _loops(kernel: Kernel, blueprint: Blueprint) -> str:
+def _loops(kernel: Kernel, compiled: CompiledProgram) -> str:
     if kernel.call:
-        return f"NumPy's {kernel.call.how}"
-    plan = blueprint.plans[kernel]
+        return f"NumPy's {kernel.call.function}"
+    plan = compiled.plans[kernel]
 
     def loop(axis: int) -> str:
         step = f" by {plan.steps[axis]}" if plan.steps[axis] > 1 else ""
@@ -72,7 +72,7 @@ def _kernel_lines(kernel: Kernel, name: Callable[[Value], str]) -> list[str]:
         place += f" at {', '.join(texts[arg] for arg in x.lookups)}" if place and x.lookups else ""
         if x.op == "store":
             lines.append(f"{place} {'+=' if x.how == 'add' else '='} {args[0]}")
-        elif x.op in ("check", "hint"):
+        elif x.op in ("check", "prefetch"):
             lines.append(f"{'stop if' if x.op == 'check' else 'prefetch'} {args[0]}")
         elif not args or place:
             texts[x] = place or (f"{x.how:.7g}" if x.op == "number" else x.op)
@@ -84,37 +84,38 @@ def _kernel_lines(kernel: Kernel, name: Callable[[Value], str]) -> list[str]:
     return lines
 
 
-def program(blueprint: Blueprint) -> str:
-    name = _namer(blueprint)
-    shown = [x for x in blueprint.values if x.kind != "number" and not x.is_plain_view]
+def program(compiled: CompiledProgram) -> str:
+    name = _namer(compiled)
+    shown = [x for x in compiled.values if not isinstance(x, Number | View)]
     lines = ["traced:", *(f"  {_value_line(x, name)}" for x in shown)]
-    for i, kernel in enumerate(blueprint.kernels):
-        lines.append(f"kernel {i}: {_loops(kernel, blueprint)}")
+    for i, kernel in enumerate(compiled.kernels):
+        lines.append(f"kernel {i}: {_loops(kernel, compiled)}")
         lines += [f"  {line}" for line in _kernel_lines(kernel, name)]
     return "\n".join(lines)
 
 
-def profile(step: Step, repeats: int) -> str:
-    """Run the kernels in their order, each timed by itself, and then put the state back."""
-    executable, blueprint = step.executable, step.executable.blueprint
-    tables = [executable.table_of(kernels) for kernels in [[], *([k] for k in blueprint.kernels)]]
+def profile(original: Executable, repeats: int) -> str:
+    """Run the kernels in their order, each timed by itself, on a copy of the memory."""
+    compiled = original.compiled
+    executable = Executable(compiled)
+    for ours, theirs in zip(executable.interface, original.interface, strict=True):
+        if ours in executable.used:
+            executable.point(ours, ours.new_array())
+            if theirs.array is not None:
+                ours.array[...] = theirs.array
+    tables = [executable.table_of(kernels) for kernels in [[], *([k] for k in compiled.kernels)]]
     jobs = [Job([table], executable.threaded) for table in tables]
-    saved = [(array, array.copy()) for array in step.written()]
     seconds = np.zeros((repeats, len(jobs)))
-    try:
-        for times in seconds:
-            for i, job in enumerate(jobs):
-                start = time.perf_counter()
-                if not job.once():  # What follows a failed check must not run.
-                    break
-                times[i] = time.perf_counter() - start
-    finally:
-        for array, copy in saved:
-            array[...] = copy
+    for times in seconds:
+        for i, job in enumerate(jobs):
+            start = time.perf_counter()
+            if not job.once():  # What follows a failed check must not run.
+                break
+            times[i] = time.perf_counter() - start
     overhead, *medians = np.median(seconds, axis=0) * 1e6  # The first table is empty.
     spent = np.maximum(np.array(medians) - overhead, 0)
     total = max(spent.sum(), 1e-9)
     lines = [f"{'kernel':>6} {'µs':>9} {'share':>6}  loops"]
-    for i, (kernel, own) in enumerate(zip(blueprint.kernels, spent, strict=True)):
-        lines.append(f"{i:6} {own:9.2f} {own / total:6.0%}  {_loops(kernel, blueprint)}")
+    for i, (kernel, own) in enumerate(zip(compiled.kernels, spent, strict=True)):
+        lines.append(f"{i:6} {own:9.2f} {own / total:6.0%}  {_loops(kernel, compiled)}")
     return "\n".join([*lines, f"{'total':>6} {spent.sum():9.2f}"])

@@ -11,10 +11,6 @@ class Target(NamedTuple):
     vector_bytes: int
     registers: int
 
-    @property
-    def is_x86(self) -> bool:
-        return self.triple.startswith("x86")
-
 
 @functools.cache
 def host() -> Target:

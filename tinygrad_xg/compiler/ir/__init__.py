@@ -1,0 +1,1 @@
+"""The intermediate representation: a flat program over arrays, with affine indices."""

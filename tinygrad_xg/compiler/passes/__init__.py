@@ -1,0 +1,1 @@
+"""From the IR to kernels: fusion, their order, tiles, memory layouts and loops."""

@@ -1,0 +1,127 @@
+"""The last decisions about a kernel: the order of its loops, and which one threads may share."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ..ir.index import Affine, flatten, variables
+from .kernel import Expr, Kernel, walk
+from .memory import Buffer
+from ..ir.values import Value
+from .tiling import Tile
+
+
+class Access(NamedTuple):
+    """A load or a store, now that its buffer's layout is known."""
+
+    buffer: int  # which of the kernel's pointers
+    place: Affine  # in entries from that pointer
+    padded: bool  # The last vector of a row may be read or written whole.
+    distant: bool  # The buffer is too large to stay near the processor.
+
+
+class Schedule(NamedTuple):
+    sizes: tuple[int, ...]
+    outer: tuple[int, ...]  # the loops, outermost first
+    inner: tuple[int, ...]
+    vector: int
+    lanes: int
+    steps: tuple[int, ...]  # how far each loop moves, in entries
+    transposed: int  # the axis that makes square blocks with the vector's, for transposing; or -1
+    shared: bool  # Threads divide the outermost loop between them.
+    accesses: dict[Expr, Access]
+    buffers: dict[Buffer, int]  # for each pointer, how many entries into its buffer it starts
+
+
+#: Bytes that a core's own caches hold, roughly.
+NEAR = 256 * 1024
+#: How much longer than its share a thread may have to work, for the sake of its own memory.
+EVEN = 0.13
+
+
+def schedule(kernel: Kernel, tile: Tile, buffers: Mapping[Value, Buffer], share: bool) -> Schedule:
+    sizes, vector, lanes = kernel.sizes, tile.vector, tile.lanes
+    places = {x: flatten(x.index, buffers[x.array].strides) for x in kernel.accesses()}
+    # A pointer starts at the first entry that is used, so x[:, 1] and x[:, 2] need the same code.
+    starts = {buffers[x.array]: place.offset for x, place in reversed(places.items())}
+    numbers = {buffer: i for i, buffer in enumerate(starts)}
+    accesses = {}
+    for x, place in places.items():
+        buffer = buffers[x.array]
+        place = place._replace(offset=place.offset - starts[buffer])
+        padded = _has_room(x, buffer, sizes, tile)
+        accesses[x] = Access(numbers[buffer], place, padded, buffer.nbytes > NEAR)
+    strides = {x: dict(access.place.terms) for x, access in accesses.items()}
+
+    steps = [n * lanes if axis == vector else n for axis, n in enumerate(tile.unroll)]
+    reduces, transposed = kernel.outer < len(sizes), -1
+    if not reduces and vector >= 0 and sizes[vector] >= lanes >= 4:
+        for x, own in strides.items():
+            if x.op == "load" and vector in x.axes and own.get(vector) != 1:
+                along = [a for a, s in own.items() if a >= 0 and s == 1 and sizes[a] >= lanes]
+                if along and not any(along[0] in lookup.axes for lookup in x.lookups):
+                    transposed = along[0]
+                    steps[transposed] = steps[vector] = lanes
+                    break
+
+    def reach(axis: int) -> tuple[bool, int]:
+        """Loops that take long strides go outside, and the vector's goes inside."""
+        jumps = [abs(own.get(axis, 0)) for own in strides.values()]
+        return axis == vector, -sum(jumps)
+
+    outer = sorted(range(kernel.outer), key=reach)
+    inner = sorted(range(kernel.outer, len(sizes)), key=lambda axis: (steps[axis] > 1, reach(axis)))
+    inside = [x for x in accesses if x.op == "load" and max(x.axes, default=-1) >= kernel.outer]
+    panels = [x.axes for x in inside if vector in x.axes and not x.axes.issuperset(outer)]
+    if panels and vector in outer:
+        # The vectors that one tile loads stay in the cache while the loops that share them run.
+        everywhere = frozenset.intersection(*[x.axes for x in inside])
+        outer.sort(key=lambda axis: (axis not in panels[0], axis not in everywhere, axis != vector))
+
+    splittable = [axis for axis in outer if sizes[axis] > steps[axis] and _owns(kernel, axis)]
+    shared = share and bool(splittable) and not kernel.may_fail
+    if shared:
+        # Each thread should write one stretch of memory, which it may well read again next.
+        written = [own for x, own in strides.items() if x.op == "store"]
+        splittable.sort(key=lambda axis: -max(abs(own.get(axis, 0)) for own in written))
+        even = [a for a in splittable if _imbalance(sizes[a], steps[a]) < EVEN]
+        first = even[0] if even else min(splittable, key=lambda a: _imbalance(sizes[a], steps[a]))
+        outer.sort(key=lambda axis: axis != first)
+    loops = (tuple(outer), tuple(inner))
+    return Schedule(sizes, *loops, vector, lanes, tuple(steps), transposed, shared, accesses, starts)
+
+
+def _has_room(x: Expr, buffer: Buffer, sizes: tuple[int, ...], tile: Tile) -> bool:
+    if tile.vector < 0 or buffer.inner is None or buffer.inner < 0:
+        return False
+    length = sizes[tile.vector]
+    whole_row = x.index[buffer.inner] == Affine(0, ((tile.vector, 1),))
+    return (
+        whole_row
+        and length == buffer.shape[buffer.inner]
+        and length + -length % tile.lanes <= buffer.row
+    )
+
+
+def _owns(kernel: Kernel, axis: int) -> bool:
+    """Whether different places along this axis always store to different entries."""
+    return all(
+        any([v for v, _ in part.terms] == [axis] for part in store.index)
+        or (store.how != "add" and not store.lookups and axis in variables(store.index))
+        for store in kernel.stores
+    )
+
+
+def _imbalance(size: int, step: int) -> float:
+    """How much longer than its share the slower of two threads would work."""
+    first = -(-size // step) // 2 * step
+    return 2 * max(first, size - first) / size - 1
+
+
+def fingerprint(kernel: Kernel, plan: Schedule) -> tuple[object, ...]:
+    """Equal for kernels that have the same machine code, though they work on other buffers."""
+    numbers = {x: i for i, x in enumerate(walk(kernel.stores))}
+    exprs = (
+        (x.op, x.dtype.char, repr(x.how), plan.accesses.get(x), *[numbers[arg] for arg in x.args])
+        for x in numbers
+    )
+    return (*plan[:-2], *exprs)

@@ -1,0 +1,1 @@
+"""Running machine code: its memory, the driver and the helper threads."""
