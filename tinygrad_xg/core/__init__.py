@@ -4,8 +4,10 @@ import numpy as np
 
 from . import tensor as tensor  # First, since it and gradients.py need one another.
 from .gradients import grad
+from .interpreter import EAGER, composite, eager
 from .mode import enable_grad, mode, no_grad, using
 from .random import Generator, current_generator, manual_seed
+from .state import Journal
 from .tensor import Tensor, wrap
 
 # glibc maps fresh pages for each large array, and faults them in one by one, until it has once seen
@@ -13,14 +15,6 @@ from .tensor import Tensor, wrap
 np.empty(31 << 20, np.uint8)
 
 __all__ = [
-    "Generator",
-    "Tensor",
-    "current_generator",
-    "enable_grad",
-    "grad",
-    "manual_seed",
-    "mode",
-    "no_grad",
-    "using",
-    "wrap",
-]
+    "EAGER", "Generator", "Journal", "Tensor", "composite", "current_generator", "eager",
+    "enable_grad", "grad", "manual_seed", "mode", "no_grad", "using", "wrap",
+]  # fmt: skip

@@ -4,18 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import StandIn
 from ..ops.nested import map_nested
 from .graph import Node
 from .mode import mode
+from .state import Lazy, Stateful
 from .writes import refuse_numpy_write
 
 
-class Convertible(StandIn):
+class Convertible(Stateful):
     """A conversion that is asked for by name always works. A silent one never loses a gradient."""
 
     __slots__ = ()
-    array: Any
     name: Any
     node: Any
     requires_grad: Any
@@ -44,16 +43,39 @@ class Convertible(StandIn):
         """
         return self.array.tolist()
 
-    def _plain(self, use: str) -> np.ndarray[Any, Any]:
+    def _plain(self, use: str, copy: bool | None = True) -> np.ndarray[Any, Any]:
         if self.requires_grad and mode.recording:
             raise TypeError(
                 f"{use} would lose this tensor's gradient. Pass tensor.detach() if none is needed, "
                 "xg.stack(tensors) to join several, or wrap the function in an xg.Op with its rule."
             )
-        return self.numpy()
+        if copy:
+            return self.numpy()
+        shared = np.asarray(self.array).view()
+        shared.flags.writeable = False  # A write would reach the graph too, or else be lost.
+        return shared
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        return np.asarray(self._plain("Conversion to a NumPy array"), dtype)
+        return np.asarray(self._plain("Conversion to a NumPy array", copy), dtype, copy=copy and None)
+
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        if copy is False:
+            raise BufferError("a tensor never shares its memory, so leave copy=False out")
+        return self._plain("Export through DLPack").__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return np.empty(0).__dlpack_device__()
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        """A pickled or copied tensor is a leaf, without hooks."""
+        grad = None if self.grad is None else np.asarray(self.grad.array)
+        return np.asarray(self.array), self.requires_grad, self.name, grad
+
+    def __setstate__(self: Any, state: tuple[Any, ...]) -> None:
+        from .tensor import wrap  # That module builds on this one.
+
+        wrap(state[0], None, self)
+        _, self.requires_grad, self._name, self.grad = state
 
     def _unlisted(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         name = f"NumPy's {function.__name__}, called like this,"
@@ -84,13 +106,14 @@ class Convertible(StandIn):
 
     def __repr__(self) -> str:
         array = self.array
+        array = np.asarray(array) if isinstance(self._array, Lazy) else array
         plain = isinstance(array, np.ndarray)
         parts = [np.array2string(array, separator=", ", prefix="tensor(") if plain else repr(array)]
         if self.dtype not in (np.float64, np.int64, np.bool_):
             parts.append(f"dtype={self.dtype}")
         if self.requires_grad:
             parts.append(
-                f"op={self.node.op.name}" if type(self.node) is Node else "requires_grad=True"
+                f"op={self.node.op.name}" if isinstance(self.node, Node) else "requires_grad=True"
             )
         if self.name is not None:
             parts.append(f"name={self.name!r}")

@@ -1,32 +1,42 @@
 """The two ways to ask for gradients: `tensor.backward()` fills `.grad`, and `grad` returns them."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..ops import Array
-from .backward import checked_gradient, own_tensor, propagate
-from .graph import Node, reachable
+from .graph import Node
+from .hooks import checked_gradient
 from .mode import mode, using
 from .tensor import Tensor, wrap
 
 
 def _seed(output: Tensor, gradient: Any, create_graph: bool) -> tuple[Any, Array]:
-    if not isinstance(output, Tensor) or output.source is None:
+    if not isinstance(output, Tensor) or not output._requires_grad:
         raise RuntimeError(
             "this value does not depend on any tensor with requires_grad=True. Set that on the "
             "inputs, and check for no_grad, detach(), numpy() or item() on the way."
         )
-    out = output.array
     if gradient is not None:
-        return output.source, checked_gradient(gradient, out, create_graph, "the upstream")
-    if out.size != 1:
+        seed = checked_gradient(gradient, output, create_graph, "the upstream")
+        return output.source, seed if create_graph else mode.interpreter.peek(seed)
+    out = output._array
+    if out.shape and output.size != 1:
         raise ValueError(
             f"a backward pass starts from one number, but this tensor has shape {out.shape}. "
             "Take its .sum() or .mean(), or pass the upstream gradient."
         )
-    return output.source, np.array(1, out.dtype, ndmin=out.ndim)
+    return output.source, _one(out.shape, out.dtype)
+
+
+_one = functools.cache(np.ones)
+
+
+def _own(gradient: Array) -> Tensor:
+    """A tensor for the user alone. One gradient may have gone to several sources."""
+    return gradient.clone() if isinstance(gradient, Tensor) else wrap(gradient)
 
 
 def backward(output: Tensor, gradient: Any, retain_graph: bool | None, create_graph: bool) -> None:
@@ -35,11 +45,14 @@ def backward(output: Tensor, gradient: Any, retain_graph: bool | None, create_gr
     try:
         seed = _seed(output, gradient, create_graph)
         retain = create_graph if retain_graph is None else retain_graph
-        for source, total in propagate([seed], None, retain, create_graph).items():
-            tensor = source.retained() if type(source) is Node else source
-            if tensor is not None and tensor._requires_grad:
-                total, earlier = own_tensor(total) if create_graph else wrap(total), tensor.grad
-                tensor.grad = total if earlier is None else earlier + total
+        for source, total in mode.interpreter.propagate([seed], None, retain, create_graph).items():
+            tensor = source.retained() if isinstance(source, Node) else source
+            if tensor is None or not tensor._requires_grad:
+                continue
+            if tensor.grad is None:
+                tensor.grad = _own(total)
+            else:
+                tensor._replace_grad(tensor.grad + _own(total))
     finally:
         mode.recording = recording
 
@@ -77,17 +90,17 @@ def grad(
         seeds = [_seed(y, g, create_graph) for y, g in zip(outputs, grad_outputs, strict=True)]
         retain = create_graph if retain_graph is None else retain_graph
         if not allow_unused:  # Checked first, while the graph is still there for another try.
-            reached = reachable([source for source, _ in seeds])
+            reached = mode.interpreter.reachable([source for source, _ in seeds])
             if unused := [i for i, source in enumerate(sources) if source not in reached]:
                 raise RuntimeError(
                     f"the outputs do not depend on input {unused[0]}. "
                     "Pass allow_unused=True to get None."
                 )
-        found = propagate(seeds, set(sources), retain, create_graph)
+        found = mode.interpreter.propagate(seeds, set(sources), retain, create_graph)
         if not allow_unused:  # The only way there was through a rule that is None.
             found = {
                 s: np.zeros(x.shape, x.dtype)
                 for s, x in zip(sources, inputs, strict=True)
                 if s not in found
             } | found
-        return tuple(own_tensor(found[source]) if source in found else None for source in sources)
+        return tuple(_own(found[source]) if source in found else None for source in sources)

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 from ..ops import Array, Op
 from ..ops.op import PACKAGE
+from ..ops.operands import is_number
 from .mode import mode
 
-_serials, _serial_of = itertools.count(), operator.attrgetter("serial")
+#: Nodes and tensors are numbered as they are made.
+serials = itertools.count()
 
 
 class Location(NamedTuple):
@@ -46,10 +48,9 @@ class Node:
     and gave. Arrays never change, so they are still right when the backward pass comes.
     """
 
-    __slots__ = (
-        "_caller", "hooks", "inputs", "modules", "name", "names", "op", "out", "retained", "serial",
-        "settings", "sources",
-    )  # fmt: skip
+    name: str | None = None
+    hooks: tuple[Callable[..., Any], ...] = ()
+    retained: Any = None  # a weak reference to the tensor that called retain_grad()
 
     def __init__(
         self,
@@ -62,13 +63,10 @@ class Node:
     ) -> None:
         self.op, self.sources, self.settings = op, sources, settings
         self.inputs, self.out = inputs, out
-        self.name: str | None = None
         self.names = names  # of the constant inputs that have one, by position
-        self.hooks: tuple[Callable[..., Any], ...] = ()
-        self.retained: Any = None  # a weak reference to the tensor that called retain_grad()
-        self.serial = next(_serials)
+        self.serial: float = next(serials)
         self.modules = mode.modules
-        self._caller = caller(3)
+        self._caller = caller(4)
 
     @property
     def location(self) -> Location:
@@ -80,20 +78,30 @@ class Node:
         """Whether a backward pass has let go of the arrays."""
         return self.out is None
 
+    def free(self) -> None:
+        self.inputs, self.out = [], None
+
+    def as_tensors(self, wrap: Callable[..., Any]) -> tuple[Any, list[Any]]:
+        """The output and the inputs, joined to the graph, so that the rules are recorded too."""
+        pairs = zip(self.inputs, self.sources, strict=True)
+        return wrap(self.out, self), [x if is_number(x) else wrap(x, source) for x, source in pairs]
+
     def __repr__(self) -> str:
         return f"<{self.op.name} at {self.location}>"
 
 
-def history(sources: Iterable[Any]) -> list[Node]:
+def history(
+    sources: Iterable[Any], earlier: Callable[[Node], Any] = operator.attrgetter("sources")
+) -> list[Node]:
     """All the nodes that lead to these sources, in the order in which they ran."""
     found: set[Node] = set()
     waiting = list(sources)
     while waiting:
         source = waiting.pop()
-        if type(source) is Node and source not in found:
+        if isinstance(source, Node) and source not in found:
             found.add(source)
-            waiting += source.sources
-    return sorted(found, key=_serial_of)
+            waiting += earlier(source)
+    return sorted(found, key=operator.attrgetter("serial"))
 
 
 def reachable(sources: list[Any]) -> set[Any]:

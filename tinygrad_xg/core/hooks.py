@@ -2,10 +2,11 @@
 
 import functools
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..ops import StandIn
+from ..ops import Array, Tracer
+from .state import Stateful, values_of
 
 
 class Handle:
@@ -18,7 +19,7 @@ class Handle:
         self.source.hooks = tuple(hook for hook in self.source.hooks if hook is not self.hook)
 
 
-class Watchable(StandIn):
+class Watchable(Tracer):
     """The ways to see the gradient of a tensor that is not a leaf."""
 
     __slots__ = ()
@@ -56,3 +57,25 @@ class Watchable(StandIn):
     def _require_gradient(self) -> None:
         if self.source is None:
             raise RuntimeError("this tensor gets no gradient: create it with requires_grad=True")
+
+
+def run_hooks(hooks: Sequence[Callable[..., Any]], total: Array, wrap: Callable[..., Any]) -> Array:
+    """Show a gradient to each hook in turn. A tensor stays one, and so does an array."""
+    recorded = isinstance(total, Stateful)
+    for hook in hooks:
+        shown = total.clone() if recorded else wrap(total)  # It may have gone to several sources.
+        answer = hook(shown)
+        answer = checked_gradient(shown if answer is None else answer, shown, recorded, "a hook's")
+        total = answer if recorded else answer.array
+    return total
+
+
+def checked_gradient(gradient: Any, x: Any, recorded: bool, whose: str) -> Any:
+    """A gradient that the user supplied, as a tensor like the tensor `x` that it belongs to."""
+    if recorded and isinstance(gradient, Stateful):
+        gradient = gradient.astype(x.dtype)
+    else:
+        gradient = x._wrap(values_of(gradient, x.dtype))
+    if gradient.shape != x.shape:
+        raise ValueError(f"{whose} gradient has shape {gradient.shape}, but needs {x.shape}")
+    return gradient

@@ -12,14 +12,25 @@ class Mode(threading.local):
     recording: bool = True
     #: Is shown every op, by `.forward(node)`, and every use of a rule, by `.backward(step)`.
     observer: Any = None
-    #: Takes over reading and rebinding tensors while the compiler traces a function.
-    tracer: Any = None
-    #: Whether compiled functions run their Python, as they must for a gradient to pass through.
-    inline: bool = False
+    #: Carries out ops and backward passes: see interpreter.py.
+    interpreter: Any = None
+    #: Is told before a tensor's array or gradient changes: see state.py.
+    journal: Any = None
+    #: Is told what ran where, inside `xg.profile()`.
+    profile: Any = None
     #: The random source, if it is not the shared one.
     generator: Any = None
     #: The modules whose `forward` is running, outermost first.
     modules: tuple[Any, ...] = ()
+    #: By the ids of some modules, whether they are in training, whatever other threads see.
+    training: Any = None
+
+    #: Makes a thread's first interpreter.
+    new_interpreter: Any = None
+
+    def __init__(self) -> None:
+        if self.new_interpreter is not None:
+            self.interpreter = self.new_interpreter()
 
 
 mode = Mode()

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from ..ops import Array
+from .interpreter import composite
 from .mode import mode
-from .tensor import Tensor
+from .tensor import Tensor, wrap
 
 _GOLDEN = 0x9E3779B97F4A7C15  # 2**64 / the golden ratio: its multiples spread evenly
 
@@ -43,8 +44,6 @@ class Generator:
     def manual_seed(self, seed: int | None) -> "Generator":
         """Start again from a seed."""
         if seed is None:
-            if mode.tracer is not None:
-                raise ValueError("compiled code would repeat this Generator. Make it outside.")
             import secrets
 
             seed = secrets.randbits(64)
@@ -63,17 +62,18 @@ class Generator:
         for name, tensor in vars(self).items():
             tensor.data = state[name]
 
+    def draw(self) -> tuple[Tensor, Tensor]:
+        """The key and the number of a new draw, from which `uniform_from` makes its values."""
+        self.draws.array = self.draws.array + 1
+        return self.key, self.draws
+
     def bits(self, shape: tuple[int, ...]) -> Array:
         """Random 64-bit words."""
-        self.draws.array = self.draws.array + 1
-        start = _scramble(self.key.array + self.draws.array * _GOLDEN)
-        return _scramble(start + _steps(shape or (1,))).reshape(shape)  # Scalars warn as they wrap.
+        return _bits(*self.draw(), shape)
 
     def uniform(self, shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
         """Uniform in [0, 1). A narrower dtype gives the leading digits of the same numbers."""
-        digits = np.finfo(dtype).nmant + 1
-        whole = (self.bits(shape) >> (64 - digits)).astype(np.int32 if digits < 32 else np.int64)
-        return whole.astype(dtype) * 2.0**-digits
+        return uniform_from(*self.draw(), tuple(shape), np.dtype(dtype)).array
 
     def normal(self, shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
         """Standard normal, by the Box-Muller transform."""
@@ -89,6 +89,19 @@ class Generator:
         low = (1 << int(n).bit_length()) - 1
         words = _scramble(starts[:, None] + _steps((n,))) & (2**64 - 1 - low)
         return (np.sort(words | np.arange(n, dtype=np.uint64)) & low).astype(np.int64)
+
+
+@composite
+def uniform_from(key: Tensor, draw: Tensor, shape: tuple[int, ...], dtype: Any) -> Tensor:
+    """The values of one draw."""
+    digits = np.finfo(dtype).nmant + 1
+    whole = (_bits(key, draw, shape) >> (64 - digits)).astype(np.int32 if digits < 32 else np.int64)
+    return wrap(whole.astype(dtype) * 2.0**-digits)
+
+
+def _bits(key: Tensor, draw: Tensor, shape: tuple[int, ...]) -> Array:
+    start = _scramble(key.array + draw.array * _GOLDEN)
+    return _scramble(start + _steps(shape or (1,))).reshape(shape)  # Scalars warn as they wrap.
 
 
 def _steps(shape: tuple[int, ...]) -> Array:

@@ -1,45 +1,30 @@
 """Tensor: an array that remembers how it was computed."""
 
-import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 from ..ops import OPS, Array, Op
-from ..ops.operands import as_array, is_number, match_floats, operand, result
-from ..ops.proxy import VIEWS
-from . import writes
+from ..ops.array_tracer import VIEWS
+from ..ops.op import Level
+from ..ops.operands import copies, match_floats, operand, result
 from .conversions import Convertible
-from .graph import Node
+from .graph import Node, serials
 from .hooks import Watchable
 from .mode import mode
+from .state import held, values_of
+from .views import mark_as_view
+from .writes import Writable
 
 BUILT_IN = frozenset(OPS.values())
-_SCALARS = frozenset(np.sctypeDict.values())
 
 
-def copies(arrays: Sequence[Array]) -> list[Array]:
-    """What a user's op is given. It may well write into its arguments, as in `grad[x < 0] = 0`."""
-    return [x if is_number(x) else x.copy() for x in arrays]
-
-
-class Lent:
-    """Takes the place of an array that compiled code keeps, and updates, in its own memory."""
-
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-
-    def give_back(self, tensor: "Tensor") -> None:
-        """Put a copy of the current values into the tensor, in place of this."""
-        raise NotImplementedError
-
-
-class Tensor(writes.Writable, Convertible, Watchable):
+class Tensor(Writable, Convertible, Watchable):
     """An array with NumPy's operators and methods, that can record them for a backward pass.
 
-    A tensor's array is a value: it is copied on the way in, and nothing writes into it. A change
-    such as `t[0] = 1` or `t -= 1` gives the tensor a new array.
+    A tensor's array is a value: it is copied on the way in, and no one who holds it sees it change.
+    So the graph keeps what the forward pass saw, whatever is written to the tensor later.
 
     >>> w = xg.Tensor([1.0, 2.0], requires_grad=True)
     >>> (w * w).sum().backward()
@@ -48,17 +33,15 @@ class Tensor(writes.Writable, Convertible, Watchable):
     """
 
     __slots__ = (
-        "__weakref__", "_array", "_grad", "_name", "_requires_grad", "_view_of", "hooks", "node",
+        "__weakref__", "_array", "_data", "_grad", "_name", "_requires_grad", "_serial", "_usage",
+        "_view", "hooks", "node",
     )  # fmt: skip
-    _rank = 2
-    _array: Any
-    _grad: Any
-    _requires_grad: bool
-    _view_of: tuple[weakref.ref["Tensor"], Any] | None
-    hooks: tuple[Callable[..., Any], ...]
+    _level = Level.TENSOR
     #: How this tensor was computed. None for a leaf. (When a rule is itself recorded, an input
     #: that was a leaf is replaced by a tensor with the array of that time and the leaf here.)
     node: Any
+    hooks: tuple[Callable[..., Any], ...]
+    _usage: Any  # None, or for a parameter how much it has been used
 
     def __init__(
         self,
@@ -70,64 +53,10 @@ class Tensor(writes.Writable, Convertible, Watchable):
     ) -> None:
         if device != "cpu":
             raise ValueError(f"tensors live on the 'cpu', not on {device!r}")
-        wrap(as_array(data, dtype), None, self)
+        wrap(values_of(data, dtype), None, self)
         self._name = name
         if requires_grad:
             self.requires_grad = True
-
-    # The state of a tensor is its array and its gradient. While the compiler traces a function,
-    # it takes over these four accessors, and that is all that it needs from the core.
-
-    @property
-    def array(self) -> Array:
-        """The array itself, for code that promises not to write into it. Others use `numpy()`."""
-        if mode.tracer is not None:
-            return mode.tracer.read(self)
-        if type(self._array) is not np.ndarray and isinstance(self._array, Lent):
-            self._array.give_back(self)
-        return self._array
-
-    @array.setter
-    def array(self, array: Array) -> None:
-        if type(array) in _SCALARS:
-            array = np.asarray(array)
-        if mode.tracer is not None:
-            mode.tracer.write(self, array)
-        else:
-            self._array = array
-
-    @property
-    def grad(self) -> Any:
-        """The sum of the gradients that `backward` has sent here, or None."""
-        if mode.tracer is not None:
-            return mode.tracer.read_grad(self)
-        if self._grad is not None and isinstance(self._grad, Lent):
-            self._grad.give_back(self)
-        return self._grad
-
-    @grad.setter
-    def grad(self, grad: Any) -> None:
-        if grad is not None:
-            if not isinstance(grad, Tensor) or grad._array.dtype != self._array.dtype:
-                grad = Tensor(grad, self.dtype)
-            if grad._array.shape != self._array.shape:
-                raise ValueError(f"a gradient of shape {grad.shape} does not fit {self.shape}")
-        if mode.tracer is not None:
-            mode.tracer.write_grad(self, grad)
-        else:
-            self._grad = grad
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The length of each axis."""
-        return (self._array if mode.tracer is None else self.array).shape
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """The NumPy type of the entries."""
-        return (self._array if mode.tracer is None else self.array).dtype
-
-    # The graph
 
     @property
     def requires_grad(self) -> bool:
@@ -144,8 +73,17 @@ class Tensor(writes.Writable, Convertible, Watchable):
         if self.node is not None and not wanted:
             raise RuntimeError("this tensor was computed from others: use .detach() to cut it off")
         self._requires_grad = bool(wanted)
-        if wanted and self.node is None:
-            self._view_of = None  # It is now a leaf in its own right.
+        if wanted and self.node is None:  # It is now a parameter in its own right.
+            self._view, self._usage = None, self._usage or 0
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Set `requires_grad`, and return the tensor.
+
+        >>> xg.ones(1).requires_grad_()
+        tensor([1.], requires_grad=True)
+        """
+        self.requires_grad = requires_grad
+        return self
 
     @property
     def is_leaf(self) -> bool:
@@ -170,42 +108,6 @@ class Tensor(writes.Writable, Convertible, Watchable):
             self.node.name = name
         self._name = name
 
-    def _apply(self, op: Op, inputs: tuple[Array, ...], settings: dict[str, Any]) -> "Tensor":
-        """Run an op on the arrays, and record it if a gradient will have to pass through."""
-        arrays: list[Array] = []
-        sources: list[Any] = []
-        names, tracked, plain = None, False, mode.tracer is None
-        for x in inputs:
-            source = None
-            if not isinstance(x, Tensor):
-                array = x if type(x) is float else operand(x)
-            else:  # This is `x.array` and `x.source`, written out since it runs so often.
-                array = x._array
-                if not plain or type(array) is not np.ndarray or type(x) is Data:
-                    array = x.array
-                if x._requires_grad:
-                    source, tracked = x if x.node is None else x.node, True
-                elif x._name is not None:
-                    names = {**(names or {}), len(sources): x._name}
-            arrays.append(array)
-            sources.append(source)
-        if op.mixes:
-            match_floats(arrays)
-        out = op(*(arrays if op in BUILT_IN else copies(arrays)), **settings)
-        if type(out) is not np.ndarray:
-            out = result(op, out)
-
-        node = None
-        if tracked and mode.recording and op.rules and out.dtype.kind == "f":
-            node = Node(op, sources, arrays, settings, out, names)
-        if mode.observer is not None:
-            mode.observer.forward(node or Node(op, [None] * len(arrays), arrays, settings, out))
-
-        tensor = wrap(out, node)
-        if op in VIEWS and inputs[0] is self:
-            writes.mark_as_view(tensor, self, settings.get("key"))
-        return tensor
-
     def backward(
         self, gradient: Any = None, retain_graph: bool | None = None, create_graph: bool = False
     ) -> None:
@@ -221,94 +123,64 @@ class Tensor(writes.Writable, Convertible, Watchable):
         """
         gradients.backward(self, gradient, retain_graph, create_graph)
 
-    def detach(self) -> "Tensor":
-        """The same values, cut off from the graph.
-
-        >>> xg.tensor(1.0, requires_grad=True).detach()
-        tensor(1.)
-        """
-        tensor = wrap(self.array)
-        writes.mark_as_view(tensor, self)
-        return tensor
-
-    def requires_grad_(self, requires_grad: bool = True) -> Self:
-        """Set `requires_grad`, and return the tensor.
-
-        >>> xg.ones(1).requires_grad_()
-        tensor([1.], requires_grad=True)
-        """
-        self.requires_grad = requires_grad
-        return self
-
-    @property
-    def data(self) -> "Tensor":
-        """This tensor as the graph does not see it. Writing to `.data` changes the tensor."""
-        return Data(self)
-
-    @data.setter
-    def data(self, values: Any) -> None:
-        array = as_array(values, self.dtype)
-        if array.shape != self.shape:
-            raise ValueError(f"values of shape {array.shape} do not fit a tensor of {self.shape}")
-        self.array = array
-
-    def clone(self) -> "Tensor":
-        """A tensor with the same values and graph, that can be changed by itself.
-
-        >>> xg.tensor([[1, 2]])[0].clone().zero_()
-        tensor([0, 0])
-        """
-        return self.astype(self.dtype)
-
-    copy = clone
+    def _apply(self, op: Op, inputs: tuple[Array, ...], settings: dict[str, Any]) -> Any:
+        """Every operator and method ends here. The plain interpreter calls `apply`, below."""
+        return mode.interpreter.apply(op, inputs, settings)
 
     def _wrap(self, array: Array) -> "Tensor":
         return wrap(array)
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        """A pickled or copied tensor is a leaf, without hooks."""
-        return (
-            self.array,
-            self._requires_grad,
-            self.name,
-            None if self.grad is None else self.grad.array,
-        )
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        wrap(state[0], None, self)
-        _, self._requires_grad, self._name, self.grad = state
+def apply(op: Op, inputs: Sequence[Array], settings: dict[str, Any]) -> Any:
+    """Run an op on the arrays, and record it if a gradient will have to pass through."""
+    arrays: list[Array] = []
+    sources: list[Any] = []
+    names, tracked = None, False
+    for x in inputs:
+        source = None
+        if not isinstance(x, Tensor):
+            array = x if type(x) is float else operand(x)
+        else:
+            array = x._array if type(x._array) is np.ndarray else x.array
+            if x._requires_grad:
+                source, tracked = x if x.node is None else x.node, mode.recording
+            elif x._name is not None:
+                names = {**(names or {}), len(sources): x._name}
+        arrays.append(array)
+        sources.append(source)
+    if op.promotes:
+        match_floats(arrays)
+    out = op(*(arrays if op in BUILT_IN else copies(arrays)), **settings)
+    if type(out) is tuple:
+        outputs = [(op.output(k), result(op, x)) for k, x in enumerate(out)]
+        return tuple(_output(*pair, tracked, sources, arrays, settings, names) for pair in outputs)
+    out = out if type(out) is np.ndarray else result(op, out)
+    tensor = _output(op, out, tracked, sources, arrays, settings, names)
+    if op in VIEWS and len(inputs) == 1:
+        mark_as_view(tensor, inputs[0], op, settings)
+    return tensor
+
+
+def _output(
+    op: Op, out: Array, tracked: bool, sources: Any, arrays: Any, settings: Any, names: Any
+) -> Tensor:
+    """The tensor for an op's result, with a node if a gradient can pass."""
+    node = None
+    if tracked and op.rules and out.dtype.kind == "f":
+        node = Node(op, sources, arrays, settings, out, names)
+    if mode.observer is not None:
+        mode.observer.forward(node or Node(op, [None] * len(arrays), arrays, settings, out))
+    return wrap(out, node)
 
 
 def wrap(array: Array, node: Any = None, blank: Any = None) -> Tensor:
     """A tensor around an array of our own making, which therefore needs no copy."""
     tensor = object.__new__(Tensor) if blank is None else blank
-    tensor._array = np.asarray(array) if type(array) in _SCALARS else array
+    tensor._array = array if type(array) is np.ndarray else held(array)
     tensor.node, tensor._requires_grad, tensor.hooks = node, node is not None, ()
-    tensor._grad = tensor._name = tensor._view_of = None
-    if mode.tracer is not None:
-        mode.tracer.created(tensor)
+    tensor._grad = tensor._name = tensor._view = tensor._data = tensor._usage = None
+    tensor._serial = next(serials)
     return tensor
-
-
-class Data(Tensor):
-    """What `.data` gives: a tensor outside the graph that shares another tensor's state."""
-
-    __slots__ = ("owner",)
-
-    def __init__(self, owner: Tensor) -> None:
-        wrap(owner._array, None, self)  # for the shape and the dtype
-        self.owner = owner
-
-    @property
-    def array(self) -> Array:
-        return self.owner.array
-
-    @array.setter
-    def array(self, array: Array) -> None:
-        self.owner.array = array
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return wrap, (self.array,)
 
 
 from . import gradients  # noqa: E402  (That module builds on this one.)

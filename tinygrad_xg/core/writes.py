@@ -1,111 +1,115 @@
-"""Writing to a tensor: it gets a new array, and a write that would be lost is refused."""
+"""Writing to a tensor: it gets new values, and so does the tensor that it is a view of."""
 
 import contextlib
 import inspect
+import sys
 import weakref
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..ops import Array, StandIn, indexing
+from ..ops import Array, Tracer, indexing
 from ..ops.nested import find_nested
-from .mode import mode
+from ..ops.operands import operand
+from .mode import mode, using
+from .state import Stateful, values_of
+from .views import DATA, DETACH, FLATTEN, base_of, mark_as_view, pass_on, take
 
-#: In place of a key: picked by arrays, or a single entry. NumPy too makes a copy of those.
-COPY = "copy"
 _NUMPY_WRITERS = {np.copyto, np.put, np.putmask, np.place, np.put_along_axis, np.fill_diagonal}
 
 
-def mark_as_view(view: Any, original: Any, key: Any = None) -> None:
-    """Note that `view` was taken from `original`: as `original[key]`, if there is a key."""
-    original = getattr(original, "owner", original)
-    if key is not None and (indexing.ARRAY in key or not view._array.shape):
-        key = COPY
-    if _viewed(original) is None:
-        view._view_of = (weakref.ref(original), key)
-    else:
-        view._view_of = (
-            original._view_of[0],
-            COPY if COPY in (key, original._view_of[1]) else None,
-        )
-
-
-def _viewed(tensor: Any) -> Any:
-    """The tensor that this one was taken from, if it still exists to miss a write."""
-    return None if tensor._view_of is None else tensor._view_of[0]()
-
-
-def _sliced_from(tensor: Any) -> tuple[Any, Any]:
-    """`(whole, key)` if this tensor is the slice `whole[key]`, or else two Nones."""
-    original = _viewed(tensor)
-    if original is None or type(tensor._view_of[1]) is not tuple:
-        return None, None
-    outside_graph = original.requires_grad and not tensor.requires_grad
-    return original.data if outside_graph else original, tensor._view_of[1]
-
-
-def _become(tensor: Any, new: Any) -> Any:
-    """Give `tensor` the values of `new`, and its place in the graph."""
-    if _viewed(getattr(tensor, "owner", tensor)) is not None:
-        raise RuntimeError(
-            "this tensor is a copy made by indexing, reshaping or detach(), so the write would not "
-            "reach the original. Write t[i, j] = v for t[i][j] = v, and p.data[...] = v for "
-            "p.detach()[...] = v. To change the copy alone, .clone() it first."
-        )
-    return _take_over(tensor, new)
-
-
-def _take_over(tensor: Any, new: Any) -> Any:
-    if mode.recording and not hasattr(tensor, "owner"):
-        if tensor.source is tensor:
-            raise RuntimeError(
-                "a leaf that requires a gradient cannot change while the graph is recorded. "
-                "Change it inside `with xg.no_grad():`, or through its .data."
-            )
-        if new.node is not None:
-            new.node.name = tensor.name
-            if tensor.node is not None:
-                new.node.retained, tensor.node.retained = tensor.node.retained, None
-        tensor.node, tensor._requires_grad = new.node, new.node is not None
-    tensor.array = new.array
-    return tensor
-
-
-class Writable(StandIn):
-    """The ways to change a Tensor."""
+class Writable(Stateful):
+    """The ways to change a Tensor, and to share its values."""
 
     __slots__ = ()
-    _view_of: Any
+    _data: Any  # a weak reference to what `.data` gave
+    node: Any
+
+    def detach(self) -> Any:
+        """The same values, cut off from the graph.
+
+        >>> xg.tensor(1.0, requires_grad=True).detach()
+        tensor(1.)
+        """
+        tensor = self._wrap(mode.interpreter.peek(self))
+        mark_as_view(tensor, self, DETACH, {})
+        return tensor
+
+    def clone(self) -> Any:
+        """A tensor with the same values and graph, that can be changed by itself.
+
+        >>> xg.tensor([[1, 2]])[0].clone().zero_()
+        tensor([0, 0])
+        """
+        return self.astype(self.dtype)
+
+    copy = clone
+
+    def flatten(self, *axes: Any, **named: Any) -> Any:
+        """Merge the axes from `start_dim` to `end_dim`, by default all.
+
+        >>> xg.zeros(2, 3, 4).flatten(1).shape
+        (2, 12)
+        """
+        flat: Any = self.ravel(*axes, **named)
+        if not (axes or named) and flat is not self and flat._view is not None:
+            flat._view = flat._view._replace(how=FLATTEN)
+        return flat
+
+    @property
+    def data(self) -> Any:
+        """This tensor as the graph does not see it. Writing to `.data` changes the tensor."""
+        alias = None if self._data is None else self._data()
+        if alias is None:
+            from .data import Data  # That module builds on Tensor.
+
+            alias = Data(self)
+            self._data = weakref.ref(alias)
+        return alias
+
+    @data.setter
+    def data(self, values: Any) -> None:
+        alias = None if self._data is None else self._data()
+        if alias is not None and values is alias:  # as after `p.data -= step`
+            return
+        array = values_of(values, self.dtype)
+        if array.shape != self.shape:
+            raise ValueError(f"values of shape {array.shape} do not fit a tensor of {self.shape}")
+        if alias is not None:
+            alias.part_from_owner()
+        self.array, self._data = array, None
 
     def __setitem__(self, index: Any, values: Any) -> None:
         if self.dtype.kind != "f" and mode.recording and getattr(values, "requires_grad", False):
             raise TypeError(f"a tensor of {self.dtype} would drop the gradient. Make it a float.")
         key, arrays = indexing.split_index(index)
-        whole, own_key = _sliced_from(self)
-        if whole is not None and key == (...,):  # As in NumPy, `row += 1` reaches the matrix.
-            whole[own_key] = values
-            _take_over(self, whole[own_key])
-        else:
-            _become(self, indexing.put(self, values, *arrays, key=key))
+        if not _write_in_place(self, key, arrays, values):
+            write(self, lambda old: _put(old, values, arrays, key))
+
+    def _rewrite(self, change: Callable[[Any], Any]) -> Any:
+        """The work of `add_` and its like."""
+        return write(self, lambda old: _put(old, change(old), [], (...,)))
 
     def _update(self, op: Callable[..., Array], other: Array) -> Any:
         """The work of `+=` and its like, which keep the shape and the dtype."""
-        whole, key = _sliced_from(self)
-        new = op(self if whole is None else whole[key], other)
-        if new.shape != self.shape or new.dtype != self.dtype:
-            if new.shape != self.shape or not np.can_cast(new.dtype, self.dtype, "same_kind"):
+
+        def change(old: Any) -> Any:
+            new = op(old, other)
+            if new.shape == old.shape and new.dtype == old.dtype:
+                return new
+            if new.shape != old.shape or not np.can_cast(new.dtype, old.dtype, "same_kind"):
                 raise ValueError(
                     f"the result ({new.dtype}, shape {new.shape}) does not fit in place "
-                    f"({self.dtype}, shape {self.shape}). Write a = a + b for a += b."
+                    f"({old.dtype}, shape {old.shape}). Write a = a + b for a += b."
                 )
-            new = new.astype(self.dtype)
-        original = _viewed(self)
-        if whole is not None:
-            return self.copy_(new)
-        if original is not None and (self._view_of[1] is COPY or original.node is not None):
-            return new
-        return _become(self, new)
+            return new.astype(old.dtype)
+
+        how = self._view and self._view.how
+        # In NumPy a single entry is a number, and flatten() is a copy.
+        if (how is indexing.index and not self.shape) or (how is FLATTEN and self.node is not None):
+            return change(self)
+        return write(self, change)
 
     def copy_(self, values: Any) -> Any:
         """PyTorch's spelling of `t[...] = values`.
@@ -147,6 +151,90 @@ def _generator() -> Any:
     return current_generator()
 
 
+def _put(old: Any, values: Any, arrays: list[Array], key: indexing.Key) -> Any:
+    whole = key == (...,) and isinstance(values, Stateful) and not values._requires_grad
+    if whole and values.shape == old.shape and values.dtype == old.dtype and old.node is None:
+        return values
+    return indexing.put(old, values, *arrays, key=key)
+
+
+def write(tensor: Any, change: Callable[[Any], Any]) -> Any:
+    """Give a tensor the values `change(its values)`, and their place in the graph."""
+    view = tensor._view
+    if view is not None and view.how is DATA:
+        with using(recording=False):
+            write(tensor.owner, change)
+        return tensor
+    _refuse_leaf(tensor)
+    base = base_of(view)
+    if base is None:
+        new = change(tensor)
+    else:
+        if view.how is not DETACH and base.source is base and not tensor._requires_grad:
+            base = base.data  # The view of this parameter was taken under no_grad.
+        new = change(_refreshed(tensor, base))
+        pass_on(view, base, new)
+    if mode.recording:
+        if new.node is not None:
+            new.node.name = tensor.name
+            if tensor.node is not None:
+                new.node.retained, tensor.node.retained = tensor.node.retained, None
+        tensor.node, tensor._requires_grad = new.node, new.node is not None
+    tensor.array = mode.interpreter.peek(new)
+    return tensor
+
+
+def _refuse_leaf(tensor: Any) -> None:
+    if mode.recording and tensor._requires_grad and tensor.node is None:
+        raise RuntimeError(
+            "a leaf that requires a gradient cannot change while the graph is recorded. "
+            "Change it inside `with xg.no_grad():`, or through its .data."
+        )
+
+
+def _refreshed(tensor: Any, base: Any) -> Any:
+    """A view as it would be if it were taken now. A write applies to that."""
+    if base is None:
+        return tensor
+    base = _refreshed(base, base_of(base._view))
+    if tensor._view.how is not DETACH:
+        return take(tensor._view, base)
+    if tensor._array is not base._array and not np.array_equal(tensor.numpy(), base.numpy(), True):
+        raise RuntimeError(
+            "this came from detach() or state_dict(), and its original has changed since. Write "
+            "to the original's .data to change that, or to a .clone() to change these old values."
+        )
+    return tensor
+
+
+def _holders(tensor: Any) -> int:
+    return sys.getrefcount(tensor._array)
+
+
+_ONE_HOLDER = _holders(type("Holder", (), {"_array": np.empty(0)})())
+
+
+def _write_in_place(tensor: Any, key: indexing.Key, arrays: list[Array], values: Any) -> bool:
+    """Writing a row costs only a row, if no graph, view or snapshot could see the array change."""
+    owner = getattr(tensor, "owner", tensor)
+    if key == (...,) or mode.observer is not None or not mode.interpreter.may_write_in_place:
+        return False
+    tracked = tensor._requires_grad or getattr(values, "_requires_grad", False)
+    if (tracked and mode.recording and owner is tensor) or base_of(owner._view) is not None:
+        return False
+    values, *arrays = [x._array if isinstance(x, Stateful) else operand(x) for x in (values, *arrays)]
+    if not all(type(x) is np.ndarray or type(x) in (int, float, bool) for x in (values, *arrays)):
+        return False
+    if mode.journal is not None:
+        mode.journal.note_array(owner)
+    if type(owner._array) is not np.ndarray or _holders(owner) > _ONE_HOLDER:
+        return False
+    if not (owner._array.flags.owndata and owner._array.flags.writeable):
+        return False
+    owner._array[indexing.join_index(key, arrays)] = values
+    return True
+
+
 def written_by(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """The argument that this call of a NumPy function would write into, or None."""
     if str(getattr(function, "__module__", "")).startswith("numpy"):  # A rule has an `out` too.
@@ -160,5 +248,5 @@ def written_by(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
 
 def refuse_numpy_write(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
     """NumPy would write into a copy of the tensor, and the tensor would never know."""
-    if find_nested(StandIn, written_by(function, args, kwargs)):
+    if find_nested(Tracer, written_by(function, args, kwargs)):
         raise TypeError(f"NumPy's {function.__name__} cannot write into a tensor. Use t[...] = v.")

@@ -19,7 +19,7 @@ from . import (
 )
 from .descriptions import DOCSTRINGS
 from .op import Array, Op
-from .stand_in import StandIn
+from .tracer import Tracer
 
 FAMILIES = (
     arithmetic,
@@ -45,4 +45,4 @@ OPS = {op.name: op for family in FAMILIES for op in vars(family).values() if isi
 for _name, _docstring in DOCSTRINGS.items():
     OPS[_name].__doc__ = _docstring
 
-__all__ = ["OPS", "Array", "Op", "StandIn"]
+__all__ = ["OPS", "Array", "Op", "Tracer"]

@@ -66,7 +66,7 @@ logaddexp = Op(
     ],
     r"\ln(e^{#1} + e^{#2})",
     [r"\sigma(#1 - #2)", r"\sigma(#2 - #1)"],
-    mixes=True,
+    promotes=True,
 )
 
 
@@ -90,12 +90,19 @@ softmax = Op(
 )
 
 
+def _log_total(e: Array, axis: Axis, keepdims: bool) -> Array:
+    """`log(sum(e))`, where the largest is 1. Added to that, small terms would be rounded away."""
+    ones = np.floor(e)
+    others = sum(ones, axis=axis, keepdims=keepdims) - 1
+    return np.log1p(sum(e - ones, axis=axis, keepdims=keepdims) + others)
+
+
 def _log_softmax(x: Array, axis: Axis = -1) -> Array:
     x = as_float(x)
     if not x.size:
         return x
     shifted = x - _top(x, axis)
-    return shifted - np.log(sum(np.exp(shifted), axis=axis, keepdims=True))
+    return shifted - _log_total(np.exp(shifted), axis, keepdims=True)
 
 
 log_softmax = Op(
@@ -107,13 +114,12 @@ log_softmax = Op(
 )
 
 
-@np.errstate(divide="ignore")  # log(0) is -inf, which is right when every entry is -inf.
+@np.errstate(divide="ignore")  # log(0) is -inf, which is right when there are no entries.
 def _logsumexp(x: Array, axis: Axis = None, keepdims: bool = False) -> Array:
     x = as_float(x)
     top = _top(x, axis)
-    top = np.where(np.isfinite(top), top, 0)
-    total = sum(np.exp(x - top), axis=axis, keepdims=keepdims)
-    return np.log(total) + top.reshape(total.shape)
+    total = _log_total(np.exp(_gap(x, top)), axis, keepdims)
+    return total + top.reshape(total.shape)
 
 
 logsumexp = Op(

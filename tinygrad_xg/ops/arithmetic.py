@@ -12,7 +12,7 @@ add = Op(
     [lambda grad, out, x, y: grad, lambda grad, out, x, y: grad],
     "#1 + #2",
     ["1", "1"],
-    mixes=True,
+    promotes=True,
 )
 
 subtract = Op(
@@ -21,7 +21,7 @@ subtract = Op(
     [lambda grad, out, x, y: grad, lambda grad, out, x, y: -grad],
     "#1 - #2",
     ["1", "-1"],
-    mixes=True,
+    promotes=True,
 )
 
 multiply = Op(
@@ -30,7 +30,7 @@ multiply = Op(
     [lambda grad, out, x, y: grad * y, lambda grad, out, x, y: grad * x],
     r"#1 \cdot #2",
     ["#2", "#1"],
-    mixes=True,
+    promotes=True,
 )
 
 divide = Op(
@@ -39,7 +39,7 @@ divide = Op(
     [lambda grad, out, x, y: grad / y, lambda grad, out, x, y: -grad * out / y],
     r"\frac{#1}{#2}",
     [r"\frac{1}{#2}", r"-\frac{#0}{#2}"],
-    mixes=True,
+    promotes=True,
 )
 
 remainder = Op(
@@ -48,7 +48,7 @@ remainder = Op(
     [lambda grad, out, x, y: grad, lambda grad, out, x, y: -grad * (x // y)],
     r"#1 \bmod #2",
     ["1", r"-\lfloor #1 / #2 \rfloor"],
-    mixes=True,
+    promotes=True,
 )
 
 negative = Op("negative", np.negative, [lambda grad, out, x: -grad], "-#1", ["-1"])
@@ -83,7 +83,7 @@ power: Op = Op(
     [_power_base, _power_exponent],
     "{#1}^{#2}",
     [r"#2 \cdot {#1}^{#2 - 1}", r"#0 \cdot \ln #1"],
-    mixes=True,
+    promotes=True,
 )
 
 absolute = Op(
@@ -118,7 +118,7 @@ where: Op = Op(
     ],
     r"\operatorname{where}(#1, #2, #3)",
     ["0", "[#1]", r"[\neg #1]"],
-    mixes=True,
+    promotes=True,
 )
 
 
@@ -135,7 +135,7 @@ maximum = Op(
     ],
     r"\max(#1, #2)",
     ["[#1 > #2]", "[#2 > #1]"],
-    mixes=True,
+    promotes=True,
 )
 
 minimum = Op(
@@ -147,7 +147,7 @@ minimum = Op(
     ],
     r"\min(#1, #2)",
     ["[#1 < #2]", "[#2 < #1]"],
-    mixes=True,
+    promotes=True,
 )
 
 clip = Op(
@@ -160,7 +160,7 @@ clip = Op(
     ],
     r"\min(\max(#1, #2), #3)",
     [r"[#2 \le #1 \le #3]", "[#1 < #2]", "[#1 > #3]"],
-    mixes=True,
+    promotes=True,
 )
 
 #: The backward pass casts each gradient to its input's dtype.

@@ -21,7 +21,7 @@ floor = Op("floor", np.floor, formula=r"\lfloor #1 \rfloor")
 ceil = Op("ceil", np.ceil, formula=r"\lceil #1 \rceil")
 trunc = Op("trunc", np.trunc, formula=r"\operatorname{trunc}(#1)")
 rint = Op("rint", np.rint, formula=r"\operatorname{round}(#1)")
-floor_divide = Op("floor_divide", np.floor_divide, formula=r"\lfloor #1 / #2 \rfloor", mixes=True)
+floor_divide = Op("floor_divide", np.floor_divide, formula=r"\lfloor #1 / #2 \rfloor", promotes=True)
 
 bitwise_and = Op("and", np.bitwise_and, formula=r"#1 \wedge #2")
 bitwise_or = Op("or", np.bitwise_or, formula=r"#1 \vee #2")

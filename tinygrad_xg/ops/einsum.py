@@ -107,5 +107,5 @@ contract: Op = Op(
     ],
     r"\sum #1 \cdot #2",
     [r"\sum #g \cdot #2", r"\sum #1 \cdot #g"],
-    mixes=True,
+    promotes=True,
 )

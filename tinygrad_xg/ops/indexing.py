@@ -13,6 +13,7 @@ import numpy as np
 
 from .layout import blank
 from .op import Array, Op
+from .reductions import LONG_SUM
 
 Key: TypeAlias = tuple[Any, ...]
 ARRAY = "array"
@@ -116,16 +117,23 @@ def _within(lengths: tuple[int, ...], arrays: Sequence[Array]) -> bool:
     return all(x.size and x.min() >= 0 and x.max() < n for x, n in pairs)
 
 
+def accumulator(dtype: Any, indices: Sequence[Array]) -> Any:
+    """The dtype to add patches in. Thousands of picks may all hit one entry: that is a long sum."""
+    return np.float64 if dtype == np.float32 and any(x.size > LONG_SUM for x in indices) else dtype
+
+
 def _scatter_add(*inputs: Array, keys: Sequence[Key], shape: tuple[int, ...]) -> Array:
-    total = blank(shape, like=inputs[0])
-    for start, (values, key, arrays) in patches_in(inputs, keys):
+    patches, dtype = list(patches_in(inputs, keys)), inputs[0].dtype
+    wide = accumulator(dtype, [x for _, patch in patches for x in patch.arrays])
+    total = blank(shape, like=inputs[0]).astype(wide, copy=False)
+    for start, (values, key, arrays) in patches:
         if arrays:
-            _add_at(total, values, key, arrays)
+            _add_at(total, np.asarray(values, wide), key, arrays)
         elif start:
             total[key] += values
         else:
             total[key] = values
-    return total
+    return total.astype(dtype, copy=False)
 
 
 def _scatter_add_rule(

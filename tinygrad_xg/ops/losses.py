@@ -31,7 +31,7 @@ binary_cross_entropy = Op(
     [lambda grad, out, p, y: grad * (p - y) / np.maximum(p * (1 - p), 1e-12), _target_rule],
     r"-#2 \ln #1 - (1 - #2) \ln(1 - #1)",
     [r"\frac{#1 - #2}{#1 (1 - #1)}", r"\ln \frac{1 - #1}{#1}"],
-    mixes=True,
+    promotes=True,
 )
 
 
@@ -45,14 +45,14 @@ mean_squared_error = Op(
     ],
     r"\frac{1}{n} \sum (#1 - #2)^2",
     [r"\frac{2}{n} (#1 - #2)", r"\frac{2}{n} (#2 - #1)"],
-    mixes=True,
+    promotes=True,
 )
 
 
 def _cross_entropy(scores: Array, shares: Array, count: Array, axis: Axis = None) -> Array:
     # Choosing, since a share of 0 times a score of -inf would be NaN.
     terms = where(shares != 0, log_softmax(scores), 0) * shares
-    return sum(terms, axis=axis) / -count
+    return (0 - sum(terms, axis=axis)) / count  # Unlike a minus sign, this gives no -0.0.
 
 
 def _scores_rule(
@@ -85,5 +85,5 @@ cross_entropy = Op(
         r"-#g \cdot \frac{1}{#3} \ln \operatorname{softmax}(#1)",
         r"-\frac{#0}{#3}",
     ],
-    mixes=True,
+    promotes=True,
 )

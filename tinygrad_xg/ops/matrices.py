@@ -22,7 +22,7 @@ solve: Op = Op(
     ],
     "{#1}^{-1} #2",
     [r"-{#1}^{-\top} #g \, {#0}^\top", r"{#1}^{-\top} #g"],
-    mixes=True,
+    promotes=True,
 )
 
 

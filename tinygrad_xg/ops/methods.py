@@ -1,4 +1,4 @@
-"""The methods of a stand-in for an array: NumPy's, and those of PyTorch's that do not clash."""
+"""The methods of a tracer: NumPy's, and those of PyTorch's that do not clash."""
 
 import builtins
 import math
@@ -40,8 +40,7 @@ def _cast(name: str, dtype: Any) -> Callable[..., Any]:
 
 def _in_place(name: str, arguments: str, result: str) -> Callable[..., Any]:
     def change(self: Array, *args: Any, **kwargs: Any) -> Array:
-        self[...] = getattr(self, name)(*args, **kwargs)
-        return self
+        return self._rewrite(lambda old: getattr(old, name)(*args, **kwargs))
 
     change.__name__ = change.__qualname__ = name + "_"
     change.__doc__ = f"""PyTorch's spelling of `t[...] = t.{name}(...)`.

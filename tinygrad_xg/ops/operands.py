@@ -1,20 +1,23 @@
 """Turning what users hand us into arrays, without widening a float by accident."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .discrete import as_number
-from .op import Array, Op
-from .proxy import Proxy
-from .stand_in import StandIn
+from .op import Array, Level, Op
+from .array_tracer import ArrayTracer
+from .tracer import Tracer
 
 
 def as_array(data: Any, dtype: Any = None) -> Array:
     """An array of numbers that nobody else can write into."""
-    data = data.array if getattr(data, "_rank", 0) == 2 else data  # a tensor
-    if isinstance(data, StandIn):
-        return data.astype(dtype or data.dtype)
+    data = data.array if getattr(data, "_level", 0) == Level.TENSOR else data
+    if isinstance(data, Tracer):
+        same = (dtype is None or data.dtype == dtype) and isinstance(data, ArrayTracer)
+        return data.copy() if same and not is_number(data) else data.astype(dtype or data.dtype)
+    refuse_masked(data)
     array = np.array(data, dtype)
     if array.dtype.kind not in "biuf":
         raise TypeError(
@@ -22,6 +25,29 @@ def as_array(data: Any, dtype: Any = None) -> Array:
             f"dtype {array.dtype}. Encode it as numbers first."
         )
     return array
+
+
+def refuse_masked(data: Any, name: str = "this array") -> None:
+    """NumPy would drop the mask, and the hidden entries would count."""
+    if type(data) is np.ndarray:
+        return
+    rows = isinstance(data, list | tuple) and data and isinstance(data[0], np.ndarray)
+    for x in data if rows else [data]:
+        if isinstance(x, np.ndarray) and type(x) is not np.ndarray and np.ma.is_masked(x):
+            raise ValueError(f"{name} has masked entries. Fill them in, or leave them out.")
+
+
+def copies(arrays: Sequence[Array]) -> list[Array]:
+    """What a user's op is given. It may well write into its arguments, as in `grad[x < 0] = 0`."""
+    return [x if is_number(x) else x.copy() for x in arrays]
+
+
+def call_on_copies(
+    function: Callable[..., Any], name: str, arrays: Sequence[Array], settings: dict[str, Any]
+) -> Any:
+    """Call a user's function. It goes as an op, so that a tracer can fall back on real arrays."""
+    on_tensors = getattr(arrays[0], "_level", 0) == Level.TENSOR
+    return (function if on_tensors else Op(name, function))(*copies(arrays), **settings)
 
 
 def operand(x: Any) -> Array:
@@ -50,9 +76,9 @@ def result(op: Op, out: Any) -> Array:
     """What a forward function returned, as an array."""
     if isinstance(out, (np.generic, np.ndarray, int, float)):
         return np.asarray(out)
-    if isinstance(out, Proxy):
+    if isinstance(out, ArrayTracer):
         return out
     raise TypeError(
-        f"the forward function of {op.name!r} must return one NumPy array, "
+        f"the forward function of {op.name!r} must return a NumPy array or a tuple of them, "
         f"not a {type(out).__name__}"
     )

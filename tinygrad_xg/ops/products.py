@@ -40,7 +40,7 @@ matmul = Op(
     [_matmul_left, _matmul_right],
     r"#1 \, #2",
     [r"#g \, {#2}^\top", r"{#1}^\top #g"],
-    mixes=True,
+    promotes=True,
 )
 
 
@@ -65,5 +65,5 @@ linear = Op(
     ],
     r"#1 \, {#2}^\top + #3",
     [r"#g \, #2", r"{#g}^\top #1", "1"],
-    mixes=True,
+    promotes=True,
 )

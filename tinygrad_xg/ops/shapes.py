@@ -46,7 +46,7 @@ concatenate = Op(
     _part,
     r"\operatorname{concatenate}(#*)",
     [r"\operatorname{part}(#g)"],
-    mixes=True,
+    promotes=True,
 )
 
 stack = Op(
@@ -55,5 +55,5 @@ stack = Op(
     lambda i, grad, out, *parts, axis: grad[along(axis, i)],
     r"\operatorname{stack}(#*)",
     [r"\operatorname{part}(#g)"],
-    mixes=True,
+    promotes=True,
 )

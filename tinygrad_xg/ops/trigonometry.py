@@ -72,7 +72,7 @@ hypot = Op(
     [lambda grad, r, x, y: grad * _over(x, r), lambda grad, r, x, y: grad * _over(y, r)],
     r"\sqrt{{#1}^2 + {#2}^2}",
     [r"\frac{#1}{#0}", r"\frac{#2}{#0}"],
-    mixes=True,
+    promotes=True,
 )
 
 arctan2 = Op(
@@ -84,5 +84,5 @@ arctan2 = Op(
     ],
     r"\operatorname{arctan2}(#1, #2)",
     [r"\frac{#2}{{#1}^2 + {#2}^2}", r"-\frac{#1}{{#1}^2 + {#2}^2}"],
-    mixes=True,
+    promotes=True,
 )

@@ -11,7 +11,7 @@ from ..op import Array
 
 Function = TypeVar("Function", bound=Callable[..., Array])
 
-#: What each listed NumPy function or ufunc does when it is handed a stand-in for an array.
+#: What each listed NumPy function or ufunc does when it is handed a tracer.
 NUMPY: dict[Any, Callable[..., Array]] = {}
 
 

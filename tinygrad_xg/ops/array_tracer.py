@@ -1,4 +1,4 @@
-"""A stand-in that takes the place of a tensor's array: the compiler's, or a stack of many."""
+"""A tracer that takes the place of a tensor's array: the tape's, the compiler's or vmap's."""
 
 import sys
 from collections.abc import Callable
@@ -8,13 +8,13 @@ import numpy as np
 
 from . import indexing, shapes, windows
 from .op import PACKAGE, Array
-from .stand_in import StandIn
+from .tracer import Tracer
 
 #: In NumPy these ops give views, so people expect a write to the result to reach the input.
 VIEWS = {indexing.index, shapes.reshape, shapes.transpose, shapes.broadcast_to, windows.unfold}
 
 
-class Proxy(StandIn):
+class ArrayTracer(Tracer):
     """Code may write into it, as into an array. It has no views, so it refuses a write to one."""
 
     __slots__ = ("shared", "weak")
@@ -43,6 +43,10 @@ class Proxy(StandIn):
     def copy(self) -> Self:
         """The same values, which are not `shared`."""
         raise NotImplementedError
+
+    def _snapshot(self) -> Array:
+        """What a tensor keeps of this."""
+        return self
 
     def _become(self, new: Self) -> Self:
         """Take on the values of `new`, unless this is `shared`."""

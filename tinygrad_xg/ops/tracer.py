@@ -1,8 +1,8 @@
-"""What it takes to stand in for a NumPy array: its operators, its methods and its protocols."""
+"""What it takes to pass for a NumPy array: its operators, its methods and its protocols."""
 
 import inspect
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,6 +10,19 @@ from . import arithmetic, discrete, indexing, products
 from .methods import Methods, method
 from .numpy_api import NUMPY
 from .op import Array, Op
+
+
+def _operator(op: Callable[..., Array]) -> Callable[..., Any]:
+    def operator(self: Array, other: Array) -> Array:
+        if getattr(other, "__array_ufunc__", 0) is None:  # It asks to handle the operator itself.
+            return NotImplemented
+        return op(self, other)
+
+    return operator
+
+
+def _is_foreign(other: object) -> bool:
+    return other is None or isinstance(other, str) or getattr(other, "__array_ufunc__", 0) is None
 
 
 def _reflected(op: Callable[..., Array]) -> Callable[..., Any]:
@@ -20,16 +33,15 @@ def _in_place(op: Callable[..., Array]) -> Callable[..., Any]:
     return lambda self, other: self._update(op, other)
 
 
-class StandIn(Methods):
-    """The base of Tensor, and of the traced, stacked and symbolic arrays.
+class Tracer(Methods):
+    """The base of Tensor, and of the taped, traced, batched and symbolic arrays.
 
     Every operator, method and listed NumPy function ends in `_apply`, so a subclass only has to
     say what applying an op means to it.
     """
 
     __slots__ = ()
-    #: Where kinds meet in one op, the highest rank applies it: it is the one that wraps the others.
-    _rank: ClassVar[float]
+    _level: int  # see `Level`
 
     def _apply(self, op: Op, inputs: tuple[Array, ...], settings: dict[str, Any]) -> Array:
         raise NotImplementedError
@@ -46,6 +58,11 @@ class StandIn(Methods):
         """The work of `+=` and its like."""
         return op(self, other)
 
+    def _rewrite(self, change: Callable[[Any], Array]) -> Array:
+        """The work of `add_` and its like."""
+        self[...] = change(self)  # type: ignore[index]
+        return self
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         if method == "__call__" and not kwargs and ufunc in NUMPY:
             return NUMPY[ufunc](*args)
@@ -61,8 +78,8 @@ class StandIn(Methods):
             except TypeError:
                 if accepts(NUMPY[function], *args, **kwargs):  # Few of ours have `out` or `order`.
                     raise
-        handlers = [x for x in (self, *args) if isinstance(x, StandIn)]
-        return max(handlers, key=lambda x: x._rank)._unlisted(function, args, kwargs)
+        handlers = [x for x in (self, *args) if isinstance(x, Tracer)]
+        return max(handlers, key=lambda x: x._level)._unlisted(function, args, kwargs)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -80,36 +97,28 @@ class StandIn(Methods):
         return indexing.index(self, *arrays, key=key)
 
     def __eq__(self, other: object) -> Any:
-        return (
-            NotImplemented
-            if other is None or isinstance(other, str)
-            else discrete.equal(self, other)
-        )
+        return NotImplemented if _is_foreign(other) else discrete.equal(self, other)
 
     def __ne__(self, other: object) -> Any:
-        return (
-            NotImplemented
-            if other is None or isinstance(other, str)
-            else discrete.not_equal(self, other)
-        )
+        return NotImplemented if _is_foreign(other) else discrete.not_equal(self, other)
 
     __hash__ = object.__hash__
 
-    __add__, __radd__ = method(arithmetic.add), _reflected(arithmetic.add)
-    __sub__, __rsub__ = method(arithmetic.subtract), _reflected(arithmetic.subtract)
-    __mul__, __rmul__ = method(arithmetic.multiply), _reflected(arithmetic.multiply)
-    __truediv__, __rtruediv__ = method(arithmetic.divide), _reflected(arithmetic.divide)
-    __floordiv__, __rfloordiv__ = method(discrete.floor_divide), _reflected(discrete.floor_divide)
-    __pow__, __rpow__ = method(arithmetic.power), _reflected(arithmetic.power)
-    __matmul__, __rmatmul__ = method(products.matmul), _reflected(products.matmul)
-    __and__, __rand__ = method(discrete.bitwise_and), _reflected(discrete.bitwise_and)
-    __or__, __ror__ = method(discrete.bitwise_or), _reflected(discrete.bitwise_or)
-    __xor__, __rxor__ = method(discrete.bitwise_xor), _reflected(discrete.bitwise_xor)
-    __lt__, __le__ = method(discrete.less), method(discrete.less_equal)
-    __gt__, __ge__ = method(discrete.greater), method(discrete.greater_equal)
+    __add__, __radd__ = _operator(arithmetic.add), _reflected(arithmetic.add)
+    __sub__, __rsub__ = _operator(arithmetic.subtract), _reflected(arithmetic.subtract)
+    __mul__, __rmul__ = _operator(arithmetic.multiply), _reflected(arithmetic.multiply)
+    __truediv__, __rtruediv__ = _operator(arithmetic.divide), _reflected(arithmetic.divide)
+    __floordiv__, __rfloordiv__ = _operator(discrete.floor_divide), _reflected(discrete.floor_divide)
+    __pow__, __rpow__ = _operator(arithmetic.power), _reflected(arithmetic.power)
+    __matmul__, __rmatmul__ = _operator(products.matmul), _reflected(products.matmul)
+    __and__, __rand__ = _operator(discrete.bitwise_and), _reflected(discrete.bitwise_and)
+    __or__, __ror__ = _operator(discrete.bitwise_or), _reflected(discrete.bitwise_or)
+    __xor__, __rxor__ = _operator(discrete.bitwise_xor), _reflected(discrete.bitwise_xor)
+    __lt__, __le__ = _operator(discrete.less), _operator(discrete.less_equal)
+    __gt__, __ge__ = _operator(discrete.greater), _operator(discrete.greater_equal)
     __neg__, __invert__ = method(arithmetic.negative), method(discrete.invert)
-    __rshift__ = method(discrete.right_shift)
-    __mod__, __rmod__ = NUMPY[np.remainder], _reflected(NUMPY[np.remainder])
+    __rshift__ = _operator(discrete.right_shift)
+    __mod__, __rmod__ = _operator(NUMPY[np.remainder]), _reflected(NUMPY[np.remainder])
     __abs__, __pos__ = method(arithmetic.absolute), NUMPY[np.positive]
 
     __iadd__, __isub__ = _in_place(arithmetic.add), _in_place(arithmetic.subtract)

@@ -1,0 +1,84 @@
+"""A view remembers how it was taken, so that a write to it can be passed on to its base."""
+
+import weakref
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..ops import indexing, shapes
+
+#: The ways to take a view that are not ops.
+DETACH, DATA, FLATTEN = "detach", "data", "flatten"
+#: A slice is copied if its base is this large, and so many times larger.
+_LARGE, _TIMES = 4096, 8
+
+
+class View(NamedTuple):
+    """`how(base, **settings)`. The base is not kept alive: without it, no write can be missed."""
+
+    base: Any  # a weak reference
+    above: "View | None"  # how the base was taken in its turn
+    how: Any
+    settings: dict[str, Any]
+
+
+#: Marks a gradient whose place in `.grad` has gone to a newer one.
+REPLACED = View(lambda: None, None, "replaced", {})
+
+
+def mark_as_view(view: Any, base: Any, how: Any, settings: dict[str, Any]) -> None:
+    above = base._view
+    if above is not None and above.above is None and above.base() is None:
+        above = above if above is REPLACED else None
+    view._view = View(weakref.ref(base), above, how, settings)
+    if how is indexing.index and view.node is None and type(view._array) is np.ndarray:
+        # NumPy's slice would hold the whole array, and a write to that would have to copy it all.
+        size = getattr(view._array.base, "size", 0)
+        if size > _LARGE and size > _TIMES * view._array.size:
+            view._array = view._array.copy()
+
+
+def take(view: View, base: Any) -> Any:
+    """The same view of this base."""
+    if view.how is DATA:
+        return base.data
+    if view.how is DETACH:
+        return base.detach()
+    return base.flatten() if view.how is FLATTEN else view.how(base, **view.settings)
+
+
+def base_of(view: View | None) -> Any:
+    """The tensor that a write must reach, or None. One between two others is made again."""
+    if view is None:
+        return None
+    if view is REPLACED:
+        raise RuntimeError(
+            "this is an earlier .grad, which has been replaced since, so the write would not reach "
+            "the present one. Write to p.grad itself, or to a .clone() of this."
+        )
+    base = view.base()
+    if base is None and view.above is not None and (top := base_of(view.above)) is not None:
+        return take(view.above, top)
+    return base
+
+
+def pass_on(view: View, base: Any, values: Any) -> None:
+    """Write `values` to the entries of the base that the view shows."""
+    if view.how is indexing.index:
+        base[view.settings["key"]] = values
+    elif view.how is shapes.reshape:
+        base[...] = values.reshape(base.shape)
+    elif view.how is shapes.transpose:
+        base[...] = values.permute(np.argsort(view.settings["axes"]).tolist())
+    elif view.how is DETACH:
+        base.data[...] = values.detach()
+    elif view.how is FLATTEN:
+        raise RuntimeError(
+            "flatten() gives a copy in NumPy and a view in PyTorch. Write to .reshape(-1) to "
+            "change the original too, or to a .clone() to leave it be."
+        )
+    else:
+        raise RuntimeError(
+            "several entries of this tensor are one entry of its original, so a write has no one "
+            "meaning. Write to a .clone()."
+        )
