@@ -12,20 +12,21 @@ import lazy_loader as _lazy_loader
 from numpy import float32, float64, int32, int64
 
 from . import nn, optim
-from .core import Generator, Tensor, enable_grad, grad, manual_seed, no_grad
+from .core import Generator, Tensor, eager, enable_grad, grad, manual_seed, no_grad
 from .creation import *  # noqa: F403
 from .functions import *  # noqa: F403
 from .ops import Op
+from .tape import compile, profile
 
 __version__ = "0.1.0"
 
 # These are imported when first used, so that `import tinygrad_xg` loads little but NumPy.
 _HOMES = {
-    "compiler": ("compile", "CompileError"),
+    "compiler": ("CompileError",),
     "training": ("fit", "predict", "History", "DivergedError", "fit_restarts", "anneal"),
     "checking": ("gradcheck", "GradcheckError", "compare_grads", "detect_anomaly", "AnomalyError"),
     "teaching": ("explain", "plots"),
-    "transforms": ("jacobian", "hessian", "jvp", "hvp", "per_sample_grad"),
+    "transforms": ("jacobian", "hessian", "jvp", "hvp", "per_sample_grad", "vmap"),
     "storage": ("save", "load", "save_checkpoint", "load_checkpoint"),
 }
 _PACKAGES = "book cluster data distance evaluation homework multiclass networks sampling"
@@ -51,11 +52,11 @@ if TYPE_CHECKING:
         sampling,
     )
     from .checking import AnomalyError, GradcheckError, compare_grads, detect_anomaly, gradcheck
-    from .compiler import CompileError, compile
+    from .compiler import CompileError
     from .storage import load, load_checkpoint, save, save_checkpoint
     from .teaching import explain, plots
     from .training import DivergedError, History, anneal, fit, fit_restarts, predict
-    from .transforms import hessian, hvp, jacobian, jvp, per_sample_grad
+    from .transforms import hessian, hvp, jacobian, jvp, per_sample_grad, vmap
 
 
 def __getattr__(name: str) -> object:

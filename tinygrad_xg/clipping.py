@@ -1,4 +1,4 @@
-"""Limiting the gradients, between the backward pass and the step."""
+"""Changing the gradients outside a backward pass: limiting them, and forgetting them."""
 
 import math
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .core import Tensor, wrap
+from .core import Tensor, composite, wrap
 from .ops import Array
 from .ops.discrete import require
 
@@ -32,15 +32,21 @@ def clip_grad_norm_(
     grads = _gradients(parameters)
     if not grads:
         return Tensor(0.0)
-    # In float32 the squares of an exploding gradient would overflow, just when it needs clipping.
-    norm = _norm(np.stack([_norm(g.astype(np.float64), order) for g in grads.values()]), order)
+    norm, *clipped = _shortened(float(max_norm), order, *grads.values())
     if error_if_nonfinite:
         message = "the gradients have norm {}, so they cannot be clipped"
-        require(np.isfinite(norm), norm, message=message, error=RuntimeError)
+        require(np.isfinite(norm.array), norm.array, message=message, error=RuntimeError)
+    for p, grad in zip(grads, clipped, strict=True):
+        p._replace_grad(grad)
+    return norm
+
+
+@composite
+def _shortened(max_norm: float, order: float, *grads: Tensor) -> tuple[Tensor, ...]:
+    # In float32 the squares of an exploding gradient would overflow, just when it needs clipping.
+    norm = _norm(np.stack([_norm(g.array.astype(np.float64), order) for g in grads]), order)
     scale = np.minimum(max_norm / (norm + 1e-6), 1)
-    for p, grad in grads.items():
-        p.grad = wrap(grad * scale.astype(grad.dtype))
-    return wrap(norm)
+    return wrap(norm), *[wrap(g.array * scale.astype(g.dtype)) for g in grads]
 
 
 def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -> None:
@@ -55,14 +61,23 @@ def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float) -
     if not clip_value >= 0:
         raise ValueError(f"clip_value must be 0 or more, not {clip_value}")
     for p, grad in _gradients(parameters).items():
-        p.grad = wrap(np.clip(grad, -float(clip_value), float(clip_value)))
+        p._replace_grad(grad.detach().clip(-float(clip_value), float(clip_value)))
 
 
-def _gradients(parameters: Any) -> dict[Tensor, Array]:
+def zero_grads(parameters: Iterable[Tensor], set_to_none: bool) -> None:
+    """The work of `zero_grad`, for modules and optimizers."""
+    for p in parameters:
+        if set_to_none:
+            p.grad = None
+        elif p.grad is not None:
+            p._replace_grad(np.zeros(p.shape, p.dtype))
+
+
+def _gradients(parameters: Any) -> dict[Tensor, Tensor]:
     if hasattr(parameters, "parameters"):
         raise TypeError("pass model.parameters(), not the model")
     parameters = [parameters] if isinstance(parameters, Tensor) else parameters
-    return {p: p.grad.array for p in parameters if p.grad is not None and p.size}
+    return {p: p.grad for p in parameters if p.grad is not None and p.size}
 
 
 def _norm(x: Array, order: float) -> Array:

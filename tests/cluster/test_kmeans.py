@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 import tinygrad_xg as xg
 from tinygrad_xg.cluster import KMeans, centres, lloyd, starts
-from tinygrad_xg.compiler import Loop
+from tinygrad_xg.tape import Loop
 
 
 def column(values, dtype=float):
@@ -95,9 +95,10 @@ def test_bounds_skip_most_rows_and_change_no_label(n, d, k, monkeypatch):
     X = np.rint(4 * blobs(n, d, 2 * k, np.float32)) + 10_000  # with ties, and few digits to spare
     looked_at, run = [], Loop.run
 
-    def counting(self, arrays, rows, sizes):
+    def counting(self, steps):
+        arrays, rows, _ = steps
         looked_at.append(rows.size * (len(arrays) == 2 and arrays[0].shape[1] == d))
-        return run(self, arrays, rows, sizes)
+        return run(self, steps)
 
     monkeypatch.setattr(Loop, "run", counting)
     skipping = KMeans(k, init=X[:k], tol=0, keep_rounds=True).fit(X)

@@ -14,8 +14,11 @@ import numpy as np
 import pytest
 
 import tinygrad_xg as xg
-from tinygrad_xg import nn, optim
-from tinygrad_xg.compiler import blueprint, driver, machine, target
+from tinygrad_xg import compiler, nn, optim
+from tinygrad_xg.compiler import target
+from tinygrad_xg.compiler.llvm import machine
+from tinygrad_xg.compiler.runtime import driver
+from tinygrad_xg.tape import program
 
 TRAIN = """
 import hashlib, multiprocessing, sys
@@ -103,7 +106,7 @@ def test_the_code_for_arm_assembles():
     model = nn.Sequential(nn.Linear(9, 20), nn.Tanh(), nn.Linear(20, 3))
     step = xg.compile(lambda x, y: nn.functional.cross_entropy(model(x), y).backward())
     with (
-        mock.patch.object(target, "host", lambda: arm),
+        mock.patch.object(compiler, "host", lambda: arm),
         mock.patch.object(machine, "Library", assemble),
         pytest.raises(InterruptedError),
     ):
@@ -116,22 +119,22 @@ def test_the_code_for_arm_assembles():
 def test_steps_take_no_memory():
     w = xg.zeros(10)
     step = xg.compile(lambda x: w.add_(x).sum())
-    step(np.ones(10))
+    step(np.ones(10)), step(np.ones(10))
     tracemalloc.start()
     for _ in range(5000):
         step(np.ones(10))
     grown, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert grown < 20_000
-    assert w.tolist() == [5001] * 10
+    assert w.tolist() == [5002] * 10
 
 
 def test_machine_code_is_given_back(monkeypatch):
     monkeypatch.setattr(machine, "REMEMBERED", 0)
-    monkeypatch.setattr(blueprint, "REMEMBERED", 0)
+    monkeypatch.setattr(program, "REMEMBERED", 0)
     function = xg.compile(lambda x: x * 0.123456)
     function(xg.ones(3))
-    (kernel,) = function._variants[0].step.executable.blueprint.functions.values()
+    (kernel,) = function._latest().executable.compiled.functions.values()
     library = weakref.ref(kernel.library)
     del kernel
     del function
@@ -139,7 +142,7 @@ def test_machine_code_is_given_back(monkeypatch):
     assert library() is None
 
 
-def test_programs_of_one_form_share_a_blueprint_but_no_data():
+def test_programs_of_one_form_share_machine_code_but_no_data():
     def scaled(weights, zero):
         total = xg.zeros(3)
 
@@ -152,8 +155,8 @@ def test_programs_of_one_form_share_a_blueprint_but_no_data():
     steps = [scaled(np.arange(1.0, 4), 0.0), scaled(np.arange(4.0, 1, -1), 0.0)]
     steps.append(scaled(np.arange(1.0, 4), -0.0))
     results = [step(np.array([1.0, 1, -1])).tolist() for step in steps]
-    first, second, third = (step._variants[0].step.executable.blueprint for step in steps)
-    assert first is second is not third
+    first, second, third = (step._latest().executable.compiled for step in steps)
+    assert first is second is third
     assert results[0] == [np.inf, np.inf, -np.inf] and results[2] == [-np.inf, -np.inf, np.inf]
     assert [step.function.__closure__[0].cell_contents.tolist() for step in steps[:2]] == [
         [1, 2, -3],

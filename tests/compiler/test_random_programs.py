@@ -2,10 +2,13 @@
 
 from unittest import mock
 
+import numpy as np
 import pytest
 
+import tinygrad_xg as xg
 from tests.compiler import programs
-from tinygrad_xg.compiler import blueprint, machine, moves
+from tinygrad_xg.compiler.llvm import machine, moves
+from tinygrad_xg.tape import program
 
 
 @pytest.mark.parametrize("first", range(0, 400, 50))
@@ -14,14 +17,49 @@ def test_compiled_equals_eager(first):
         programs.check(seed)
 
 
+ROUNDED_EXACTLY = [
+    lambda a, b: a + b,
+    lambda a, b: a - b,
+    lambda a, b: a * b,
+    lambda a, b: a / b,
+    lambda a, b: a * a - b * b,
+    lambda a, b: a * b + a,
+    lambda a, b: a / 3 + 0.1 * b,
+    lambda a, b: 1 / abs(a).sqrt() - b,
+    lambda a, b: abs(a).sqrt() * b[:1],
+    lambda a, b: (a * 0.3) * 0.7 - (b + 0.1) - 0.2,
+]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_arithmetic_and_square_roots_give_the_same_bits(seed):
+    rng, dtype = np.random.default_rng(seed), [np.float32, np.float64][seed % 2]
+    shape = [programs.pick(rng, programs.LENGTHS[1:]) for _ in range(2)]
+    tiny = np.finfo(dtype).tiny if seed % 3 == 0 else 1  # so that denormals come up
+    inputs = [xg.tensor(rng.normal(size=shape) * scale, dtype) for scale in (1, 100, tiny)]
+    steps = [(programs.pick(rng, ROUNDED_EXACTLY), *rng.integers(3 + i, size=2)) for i in range(12)]
+
+    def function(*values):
+        for op, i, j in steps:
+            values += (op(values[i], values[j]),)
+        return values[3:]
+
+    compiled = xg.compile(function)
+    with np.errstate(all="ignore"), programs.processor([16, 32, 64][seed % 3]):
+        for ours, expected in zip(compiled(*inputs), function(*inputs), strict=True):
+            ours, expected = (np.where(np.isnan(x), np.nan, x).numpy() for x in (ours, expected))
+            assert ours.tobytes() == expected.tobytes()
+    assert compiled.compilations == 1
+
+
 def test_a_planted_overrun_is_caught():
     whole = mock.patch.object(moves.Moves, "filled", lambda self, scope, point: self.plan.lanes)
     caught = pytest.raises(AssertionError, match="stray write")
     with (
         whole,
         mock.patch.dict(machine._known, clear=True),
-        mock.patch.dict(blueprint._known, clear=True),
+        mock.patch.dict(program._known, clear=True),
         caught,
         programs.fenced(),
     ):
-        programs.xg.compile(lambda x: x + 1)(programs.xg.ones(3))
+        xg.compile(lambda x: x + 1)(xg.ones(3))

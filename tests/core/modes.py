@@ -1,13 +1,39 @@
-"""What it takes to run one test both eagerly and compiled."""
+"""What it takes to run one test eagerly, on the tape, and under `xg.compile`."""
+
+from contextlib import contextmanager
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import tinygrad_xg as xg
+from tinygrad_xg.core import mode
+from tinygrad_xg.tape import Recorder, costs
 
 
 def eager(function):
-    return function
+    return xg.eager(function)
+
+
+@contextmanager
+def hasty(compiles=True):
+    """Record from a parameter's first use, and compile each tape the first time that it runs."""
+    with (
+        mock.patch.object(costs, "WARM_UP", 0),
+        mock.patch.object(costs.Budget, "affords", lambda *_: compiles),
+        mock.patch.object(costs.Budget, "interpreted", lambda *_: None),
+        mock.patch.object(Recorder, "_is_new", lambda *_: False),
+    ):
+        yield
+        mode.interpreter.flush()
+
+
+def taped(function):
+    def run(*args, **kwargs):
+        with hasty():
+            return function(*args, **kwargs)
+
+    return run
 
 
 def compiled(function):
@@ -15,7 +41,7 @@ def compiled(function):
 
 
 #: Gives a test `run`, which turns a function of tensors into the form that is under test.
-both = pytest.mark.parametrize("run", [eager, compiled])
+both = pytest.mark.parametrize("run", [eager, taped, compiled])
 
 
 def leaf(values, dtype=float):

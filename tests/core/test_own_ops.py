@@ -78,9 +78,21 @@ def test_a_faulty_rule_is_named_with_the_line_that_used_it(rules, error, message
     assert f"mine at {__file__}:" in str(caught.value)
 
 
-def test_forward_must_return_one_array():
-    with pytest.raises(TypeError, match=r"'pair'.*tuple"):
-        xg.Op("pair", lambda x: (x, x))(xg.ones(2))
+def test_forward_must_return_arrays():
+    with pytest.raises(TypeError, match=r"'listed'.*list"):
+        xg.Op("listed", lambda x: [x, x])(xg.ones(2))
+
+
+@both
+def test_an_op_may_have_several_outputs(run):
+    def rule(grads, outs, x):
+        return grads[0] * outs[1] - grads[1] * outs[0]
+
+    sincos = xg.Op("sincos", lambda x: (np.sin(x), np.cos(x)), [rule])
+    x = np.array([0.5, 2.0])
+    for f, slope in [(lambda s, c: s * c, np.cos(2 * x)), (lambda s, c: c, -np.sin(x))]:
+        assert_close(differentiate(run, lambda x, f=f: f(*sincos(x)), x)[1], slope)
+    assert xg.gradcheck(lambda x: sincos(x)[0], [x], order=2)
 
 
 def test_a_rule_that_writes_into_its_gradient_cannot_corrupt_another():

@@ -125,15 +125,22 @@ COPIES = {
 
 @both
 @pytest.mark.parametrize("take", COPIES.values(), ids=COPIES)
-def test_a_write_that_would_miss_the_original_says_what_to_write(run, take):
+def test_a_write_through_a_view_reaches_the_original(run, take):
     def write(p):
         with xg.no_grad():
             take(p)[1] = 5
 
-    p = leaf([[1, 2], [3, 4]])
-    with pytest.raises(RuntimeError, match=r"t\[i, j\] = v"):
-        run(write)(p)
-    assert p.tolist() == [[1, 2], [3, 4]]
+    p, expected = leaf([[1, 2], [3, 4]]), np.array([[1, 2], [3, 4]])
+    run(write)(p)
+    take(expected.view(Numpy))[1] = 5
+    assert p.tolist() == expected.tolist()
+
+
+class Numpy(np.ndarray):
+    data = property(lambda self: self)
+
+    def detach(self):
+        return self
 
 
 @pytest.mark.parametrize("take", COPIES.values(), ids=COPIES)
@@ -251,7 +258,7 @@ def test_copies_do_not_follow_the_original():
 
 def test_the_original_does_not_follow_its_copies():
     t = xg.ones(2)
-    for copy in (t.clone(), t.numpy(), np.asarray(t), xg.tensor(t), t[:].clone()):
+    for copy in (t.clone(), t.numpy(), np.array(t), xg.tensor(t), t[:].clone()):
         copy[0] = 5
     assert t.tolist() == [1, 1]
 

@@ -69,5 +69,4 @@ def test_code_that_cannot_compile_runs_eagerly():
         return x if x.sum() > -1e9 else -x
 
     np.testing.assert_array_equal(Runner(branching, repeats=10**6).map([X]), X)
-    with pytest.raises(xg.CompileError):
-        Runner(branching, compile=True).map([X])
+    np.testing.assert_array_equal(Runner(branching, compile=True).map([X]), X)

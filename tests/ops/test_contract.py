@@ -60,7 +60,7 @@ def check_dtypes(op, f, case):
     assert {getattr(s.raw, "values", s.raw).dtype for s in steps} <= {np.dtype(np.float32)}
 
     floats = [i for i, x in enumerate(case.inputs) if is_float_array(x)]
-    if op.mixes and len(floats) > 1:
+    if op.promotes and len(floats) > 1:
         leaves[floats[-1]] = xg.ones_like(leaves[floats[-1]], int)
         assert f(*leaves).dtype == np.float32
 

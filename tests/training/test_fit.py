@@ -13,8 +13,6 @@ import pytest
 
 import tinygrad_xg as xg
 from tinygrad_xg import nn, optim
-from tinygrad_xg.compiler import loop
-from tinygrad_xg.compiler.tracer import trace
 from tinygrad_xg.training.feeds import split
 
 both = pytest.mark.parametrize("compile", [False, True], ids=["eager", "compiled"])
@@ -415,13 +413,6 @@ def test_a_model_s_own_train_keeps_its_layers_frozen():
     model = Frozen(nn.BatchNorm1d(4).double(), network()).eval()
     train(model)
     assert not model[0].running_mean.any() and not model.training
-
-
-def test_choosing_to_compile_takes_no_second_trace():
-    calls = []
-    with mock.patch.object(loop, "trace", lambda *args: calls.append(args) or trace(*args)):
-        assert train(network(), epochs=1000, batch_size=None).compiled
-    assert len(calls) == 1
 
 
 def test_predict_bounds_the_batches_of_work_that_it_cannot_see():

@@ -8,16 +8,15 @@ from numpy.testing import assert_allclose
 
 import tinygrad_xg as xg
 from tinygrad_xg import nn
-from tinygrad_xg.compiler import World
 from tinygrad_xg.transforms import rows, samples
 from tinygrad_xg.transforms.repeating import one_by_one
-from tinygrad_xg.transforms.stacked import Stacked
+from tinygrad_xg.transforms.batch_tracer import BatchTracer
 
 
 @pytest.fixture
 def loops(monkeypatch):
     """The length of each loop that took one row at a time, through a whole pass or one call."""
-    counts, unlisted = [], Stacked._unlisted
+    counts, unlisted = [], BatchTracer._unlisted
 
     def passes(one_row, *arrays):
         counts.append(len(arrays[0]))
@@ -29,7 +28,7 @@ def loops(monkeypatch):
 
     monkeypatch.setattr(rows, "one_by_one", passes)
     monkeypatch.setattr(samples, "one_by_one", passes)
-    monkeypatch.setattr(Stacked, "_unlisted", calls)
+    monkeypatch.setattr(BatchTracer, "_unlisted", calls)
     return counts
 
 
@@ -263,13 +262,13 @@ def test_a_rule_does_to_a_stack_what_it_does_to_an_array(rule):
 
 
 def test_frozen_layers_count_towards_the_size_of_a_stack(monkeypatch):
-    heights, in_stacks = [], samples.in_stacks
+    heights, in_batches = [], samples.in_batches
 
     def measured(one_row, height, *arrays):
         heights.append(height)
-        return in_stacks(one_row, height, *arrays)
+        return in_batches(one_row, height, *arrays)
 
-    monkeypatch.setattr(samples, "in_stacks", measured)
+    monkeypatch.setattr(samples, "in_batches", measured)
     model = nn.Sequential(nn.Linear(1, 4000), nn.Linear(4000, 1), nn.Linear(1, 1))
     for p in (*model[0].parameters(), *model[1].parameters()):
         p.requires_grad = False
@@ -298,7 +297,6 @@ def test_other_threads_draw_as_usual_during_a_stacked_pass(monkeypatch):
         return pull_back(*args)
 
     monkeypatch.setattr(samples, "pull_back", interrupted)
-    monkeypatch.setattr(samples, "World", lambda roots: World({**roots, "the loss": None}))
     xg.manual_seed(0)
     xg.per_sample_grad(nn.Linear(1, 1, bias=False), nn.MSELoss(), np.ones((3, 1)), np.ones((3, 1)))
     (numbers,) = drawn

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..core.backward import apply_rule, fit_to_input
 from ..core.graph import Node
-from ..core.tensor import BUILT_IN, copies
+from ..core.tensor import BUILT_IN
+from ..ops.operands import copies
 from ..ops import Array
 from ..ops.indexing import Patch
 from .arguments import written_at

@@ -8,7 +8,7 @@ import numpy as np
 from ..core import Tensor
 from ..ops import Array
 from ..ops.nested import find_nested
-from ..ops.stand_in import accepts
+from ..ops.tracer import accepts
 from .arguments import is_float, map_named, named_arguments
 from .sandbox import Sandbox
 from .subjects import Run, Subject, random_upstreams

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..core.graph import Node
-from ..core.tensor import BUILT_IN, copies
+from ..core.tensor import BUILT_IN
+from ..ops.operands import copies
 from ..ops import Array
 
 _ENTRYWISE = {

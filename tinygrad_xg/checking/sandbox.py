@@ -7,50 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Tensor, using
-from ..core.tensor import Lent
+from ..core import EAGER, Journal, using
 from ..nn import Module
-from ..ops import Array
-
-
-class _Journal:
-    """Stands where the compiler's tracer would, and notes what each tensor held before a write.
-
-    Buffers and the random counter are tensors, so this finds them wherever they are kept.
-    """
-
-    def __init__(self) -> None:
-        self.new: dict[int, Tensor] = {}
-        self.before: dict[int, tuple[Tensor, Any, Any]] = {}
-
-    def created(self, tensor: Tensor) -> None:
-        self.new[id(tensor)] = tensor
-
-    def read(self, tensor: Tensor) -> Array:
-        if isinstance(tensor._array, Lent):
-            tensor._array.give_back(tensor)
-        return tensor._array
-
-    def read_grad(self, tensor: Tensor) -> Any:
-        if isinstance(tensor._grad, Lent):
-            tensor._grad.give_back(tensor)
-        return tensor._grad
-
-    def write(self, tensor: Tensor, array: Array) -> None:
-        self._note(tensor)
-        tensor._array = array
-
-    def write_grad(self, tensor: Tensor, grad: Any) -> None:
-        self._note(tensor)
-        tensor._grad = grad
-
-    def _note(self, tensor: Tensor) -> None:
-        if id(tensor) not in self.new:
-            self.before.setdefault(id(tensor), (tensor, self.read(tensor), self.read_grad(tensor)))
-
-    def undo(self) -> None:
-        for tensor, array, grad in self.before.values():
-            tensor._array, tensor._grad = array, grad
 
 
 class Sandbox:
@@ -75,9 +33,9 @@ class Sandbox:
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
-        journal = _Journal()
+        journal = Journal()
         try:
-            with using(tracer=journal, observer=None, recording=True):
+            with journal, using(interpreter=EAGER, observer=None, recording=True):
                 yield
         finally:
             journal.undo()

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..compiler.driver import thread_count
+from ..compiler.runtime.driver import thread_count
 from ..core import Tensor
 from ..estimator import Runner, as_table, plain, require_count
 from ..ops import Array

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler import CompileError, Loop
-from ..compiler.costs import WORTHWHILE
-from ..core import Tensor, mode
+from ..core import EAGER, Tensor, mode
 from ..ops import Array
+from ..tape import Loop, Steps, costs
 from ..training.settings import require_mode
 
-#: Rough seconds: for an eager call, and for each entry that it works through.
-_CALL, _ENTRY = 5e-5, 3e-9
+#: About how many ops a function has, and how many of them work through all its entries.
+_OPS, _PASSES = 16, 8
 #: About how many entries the work on one block has. NumPy stores them, so they must fit the cache.
 _BLOCK, _EAGER_BLOCK = 1 << 21, 1 << 16
 #: How many row numbers exist at a time.
@@ -70,10 +69,7 @@ class Runner:
         """
         rows = np.asarray(rows, np.int64)
         if self._wants_code(len(rows), rows.size):
-            try:
-                return _unpacked(self._run(arrays, rows))
-            except CompileError as error:
-                self._give_up(error)
+            return _unpacked(self._run(arrays, rows))
         results = [_packed(self.function(*[x[i] for x in arrays])) for i in rows]
         return _unpacked([np.stack(each) for each in zip(*results, strict=True)])
 
@@ -130,12 +126,8 @@ class Runner:
             if rows is not None:
                 chosen[:real] = rows[start:stop]
             chosen[real:] = chosen[0]
-            try:
-                table = chosen.reshape(-1, self.block)
-                yield start, stop, self._run(arrays, table, real if masked else None)
-                start = stop
-            except CompileError as error:
-                self._give_up(error)
+            yield start, stop, self._run(arrays, chosen.reshape(-1, self.block), real if masked else None)
+            start = stop
         for first in range(start, max(count, 1), size):
             stop = min(first + size, count)
             block = [x[first:stop] if rows is None else x[rows[first:stop]] for x in arrays]
@@ -144,32 +136,24 @@ class Runner:
             yield first, stop, _packed(self.function(*block, *mask))
 
     def _wants_code(self, calls: int, rows: int) -> bool:
-        cost = calls * _CALL + rows * self.entries * _ENTRY
+        cost = calls * _OPS * costs.OP + rows * self.entries * _PASSES * costs.ENTRY
         self._expected, self._spent = self._expected or cost * self.repeats, self._spent + cost
-        worthwhile = max(self._expected, self._spent) > WORTHWHILE
+        worthwhile = max(self._expected, self._spent) > costs.break_even()
         wanted = worthwhile if self.compile == "auto" else self.compile is True
-        self.compiled = wanted and rows > 0 and mode.observer is None and mode.tracer is None
+        free = mode.observer is None and mode.interpreter is not EAGER and costs.has_compiler()
+        self.compiled = wanted and rows > 0 and free and not mode.interpreter.traces_arrays
         return self.compiled
-
-    def _give_up(self, error: CompileError) -> None:
-        if self.compile is True:
-            raise error
-        self.compile = self.compiled = False
 
     def _run(self, arrays: Sequence[Array], rows: Array, real: int | None = None) -> Any:
         """The stacked results of machine code. With `real`, only so many of the rows count."""
-        masked, size = real is not None, rows.shape[1] if rows.ndim > 1 else 0
+        masked = real is not None
         if masked not in self._loops:
             self._left = Tensor(0) if masked else self._left
-            self._loops[masked] = Loop(_body(self.function, self._left if masked else None))
+            body = _body(self.function, self._left if masked else None)
+            self._loops[masked] = Loop(body, compile=True, trusted=True)
         if masked:
             self._left.array = np.array(real)
-        table = rows.reshape(len(rows), -1)
-        done, results = self._loops[masked].run(arrays, table, size)
-        if done < len(rows):  # A check has failed, and the eager code knows what to say.
-            self.function(*[x[rows[done]] for x in arrays], *[np.ones(size, bool)] * masked)
-            raise RuntimeError(f"compiled code stopped at step {done}, where eager code does not")
-        return results[size]
+        return self._loops[masked].run(Steps.alike(arrays, rows))
 
 
 def _body(function: Callable[..., Any], left: Tensor | None) -> Callable[..., Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Tensor
+from ..core import Tensor, composite
 from ..ops.special import erf
 from .inputs import as_floats, as_tensor, deliver, one_of
 
@@ -75,8 +75,12 @@ def gelu(input: Any, approximate: str = "none") -> Tensor:
     >>> round(F.gelu(1.0).item(), 4)
     0.8413
     """
-    x = as_floats(input)
-    if one_of("approximate", approximate, "none", "tanh") == "tanh":
+    return _gelu(as_floats(input), one_of("approximate", approximate, "none", "tanh"))
+
+
+@composite
+def _gelu(x: Tensor, approximate: str) -> Tensor:
+    if approximate == "tanh":
         return x * (math.sqrt(8 / math.pi) * x * (1 + 0.044715 * x.square())).sigmoid()
     return x * (0.5 * erf(x * math.sqrt(0.5)) + 0.5)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Tensor, wrap
+from ..core import Tensor, composite, wrap
 from ..ops.einsum import contract
 from . import init
 from .dropout import dropout
@@ -25,9 +25,8 @@ def _additive(name: str, mask: Any, dtype: Any, true_means_hidden: bool) -> Any:
     return np.where(mask if true_means_hidden else ~mask, -math.inf, 0.0).astype(dtype)
 
 
-def _weights(
-    query: Tensor, key: Tensor, masks: Sequence[Tensor], is_causal: bool, scale: float | None
-) -> Tensor:
+@composite
+def _weights(query: Tensor, key: Tensor, is_causal: bool, scale: Any, *masks: Tensor) -> Tensor:
     """The share that each query gives to each key."""
     scores = (query * (query.shape[-1] ** -0.5 if scale is None else scale)) @ key.mT
     total: Any = None
@@ -77,7 +76,7 @@ def scaled_dot_product_attention(
         pairs = zip(masks[0].shape[::-1], shape[::-1], strict=False)
         if not 1 <= masks[0].ndim <= len(shape) or any(n not in (1, m) for n, m in pairs):
             raise ValueError(f"attn_mask must broadcast to {shape}, but it is {masks[0].shape}")
-    return dropout(_weights(q, k, masks, is_causal, scale), dropout_p) @ v
+    return dropout(_weights(q, k, is_causal, scale, *masks), dropout_p) @ v
 
 
 class MultiheadAttention(Module):
@@ -194,7 +193,7 @@ class MultiheadAttention(Module):
         order = [(outer + "hd").index(label) for label in inner]
         q, k, v = (x.permute(order) for x in self._project(inputs, query is key is value))
 
-        weights = _weights(q, k, self._masks(q, k, key_padding_mask, attn_mask), is_causal, None)
+        weights = _weights(q, k, is_causal, None, *self._masks(q, k, key_padding_mask, attn_mask))
         weights = dropout(weights, self.dropout, self.training)
         # Splitting the weight by head saves copying the heads together.
         mix = self.out_proj.weight.reshape(self.embed_dim, self.num_heads, self.head_dim)

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..core import Tensor, wrap
+from ..core import Tensor, composite, wrap
 from ..ops import products
 from . import init
 from .inputs import as_floats, check_shape, one_of, whole
@@ -99,6 +99,12 @@ def first_state(hx: Any, shapes: Sequence[tuple[int, ...]], like: Tensor) -> Sta
     return state
 
 
+@composite
+def _cell(kind: str, x: Tensor, *weights_and_state: Any) -> State:
+    w = Weights(*weights_and_state[:5])
+    return STEPS[kind](drive_of(kind, x, w), weights_and_state[5:], w)
+
+
 class _Cell(Module):
     _kind: Any
     _parts: ClassVar[int] = 1
@@ -128,7 +134,7 @@ class _Cell(Module):
         if x.ndim not in (1, 2):
             raise ValueError(f"a cell takes one time step, (batch, features), not shape {x.shape}")
         state = first_state(hx, [(*x.shape[:-1], self.hidden_size)] * self._parts, w.weight_ih)
-        state = STEPS[self._kind](drive_of(self._kind, x, w), state, w)
+        state = _cell(self._kind, x, *w, *state)
         return state if self._parts == 2 else state[0]
 
 

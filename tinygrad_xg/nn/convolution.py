@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..core import Tensor
+from ..core import Tensor, composite
 from ..ops.einsum import contract
 from ..ops.windows import Lengths, fold, spans, unfold
 from .inputs import as_floats, as_tensor, check_maps, check_shape, one_of, per_axis, whole
@@ -73,6 +73,7 @@ def _finish(out: Tensor, axes: int, groups: int, bias: Any) -> Tensor:
     return out + bias.reshape(-1, *[1] * axes)
 
 
+@composite
 def convolve(
     axes: int,
     input: Any,
@@ -93,6 +94,7 @@ def convolve(
     return _finish(contract(windows, _split(weight, 0, groups), labels=labels), axes, groups, bias)
 
 
+@composite
 def convolve_transposed(
     axes: int,
     input: Any,

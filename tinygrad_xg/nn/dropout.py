@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Tensor, current_generator, wrap
+from ..core import Tensor, composite, current_generator, wrap
+from ..core.random import uniform_from
 from .inputs import as_floats, check_maps, deliver, probability
 from .module import Module
 
@@ -17,9 +18,13 @@ def _drop(input: Any, p: float, training: bool, inplace: bool, map_axes: int = 0
     if probability("dropout's p", p) == 0 or not training:
         return x
     shape = x.shape[: x.ndim - map_axes] + (1,) * map_axes
-    kept = current_generator().uniform(shape, np.float32) >= float(p)
-    scale = 1 / (1 - float(p)) if p < 1 else 0.0
-    return deliver(x * wrap(kept.astype(x.dtype) * scale), input, inplace)
+    return deliver(_dropped(x, *current_generator().draw(), float(p), shape), input, inplace)
+
+
+@composite
+def _dropped(x: Tensor, key: Tensor, draw: Tensor, p: float, shape: tuple[int, ...]) -> Tensor:
+    kept = uniform_from(key, draw, shape, np.dtype(np.float32)).array >= p
+    return x * wrap(kept.astype(x.dtype) * (1 / (1 - p) if p < 1 else 0.0))
 
 
 def dropout(input: Any, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:

@@ -4,8 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..core import Tensor
+from ..core import Tensor, composite
 from ..ops.discrete import require
+from ..tape import within
 from . import init
 from .inputs import as_floats, as_tensor, refuse, whole
 from .module import Module, Parameter, blank_parameter
@@ -42,6 +43,11 @@ def embedding(
         raise ValueError(f"an embedding's weight is a matrix, not of shape {weight.shape}")
     if tokens.dtype.kind not in "iu":
         raise TypeError(f"an embedding takes integers, not {tokens.dtype}. Use .astype(int).")
+    return _rows(tokens, weight, padding_idx)
+
+
+@composite(safe=lambda tokens, weight, padding_idx: within(tokens, 0, len(weight) - 1))
+def _rows(tokens: Tensor, weight: Tensor, padding_idx: int | None) -> Tensor:
     # Plain indexing would take -1 for the last row, and so hide a mistake.
     indices, last = tokens.array, len(weight) - 1
     message = f"index {{}} is not in the embedding, whose rows run from 0 to {last}"

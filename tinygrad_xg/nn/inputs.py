@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core import Tensor
-from ..core.writes import _become
+from ..core.writes import write
 
 
 def as_tensor(x: Any, dtype: Any = None) -> Tensor:
@@ -23,7 +23,7 @@ def as_floats(x: Any, like: Tensor | None = None) -> Tensor:
 
 def deliver(result: Tensor, input: Any, inplace: bool) -> Tensor:
     """A layer's result, which with `inplace=True` also replaces the values of its input."""
-    return _become(input, result) if inplace and isinstance(input, Tensor) else result
+    return write(input, lambda _: result) if inplace and isinstance(input, Tensor) else result
 
 
 def whole(name: str, value: Any, least: int = 1) -> int:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Tensor
+from ..core import Tensor, composite
 from ..core.graph import caller, locate
 from ..ops import Array, Op, activations, shapes
 from ..ops import losses as ops
 from ..ops.discrete import require
+from ..tape import within
 from .inputs import as_floats, as_tensor
 
 
@@ -37,7 +38,7 @@ def paired(input: Any, target: Any) -> tuple[Tensor, Tensor]:
 
 def _warn_if_from(op: Op, scores: Tensor, advice: str) -> None:
     node = scores.node
-    while getattr(node, "op", None) is shapes.reshape:
+    while getattr(node, "op", None) is shapes.reshape and "sources" in vars(node):  # not in a layer
         node = node.sources[0]
     if getattr(node, "op", None) is op:
         message = f"this loss applies {op.name} itself, but its input has had one. {advice}"
@@ -168,8 +169,16 @@ def nll_loss(
     >>> F.nll_loss([[-0.5, -2.0]], [1])
     tensor(2.)
     """
-    log_p = _classes_last(as_tensor(input))
-    shares, count = _shares(log_p, as_tensor(target), weight, ignore_index)
+    return _nll(_classes_last(as_tensor(input)), as_tensor(target), weight, ignore_index, reduction)
+
+
+def _are_classes(scores: Tensor, labels: Tensor, weight: Any, ignored: int, *rest: Any) -> bool:
+    return labels.dtype.kind in "iub" and within(labels, 0, scores.shape[-1] - 1, ignored)
+
+
+@composite(safe=_are_classes)
+def _nll(log_p: Tensor, labels: Tensor, weight: Any, ignore_index: int, reduction: str) -> Tensor:
+    shares, count = _shares(log_p, labels, weight, ignore_index)
     terms = log_p.masked_fill(shares == 0, 0) * shares  # 0 times -inf would be NaN.
     return terms.sum() / -count if reduction == "mean" else reduce(-terms.sum(axis=-1), reduction)
 
@@ -199,14 +208,31 @@ def cross_entropy(
     if scores.shape[-1] == 1:
         raise ValueError("one score a row always has probability 1. Use BCEWithLogitsLoss.")
     if target.shape != input.shape:
-        shares, count = _shares(scores, target, weight, ignore_index, label_smoothing)
-    else:
-        shares, count = _classes_last(target).astype(scores.dtype), math.prod(scores.shape[:-1])
-        _require_probability(shares, "target")
-        if label_smoothing:
-            shares = (1 - label_smoothing) * shares + label_smoothing / scores.shape[-1]
-        if weight is not None:
-            shares = shares * _class_weights(weight, scores)
+        return _from_labels(scores, target, weight, ignore_index, reduction, label_smoothing)
+    return _from_probabilities(scores, _classes_last(target), weight, reduction, label_smoothing)
+
+
+@composite(safe=_are_classes)
+def _from_labels(
+    scores: Tensor, labels: Tensor, weight: Any, ignored: int, reduction: str, smoothing: float
+) -> Tensor:
+    return _entropy(scores, *_shares(scores, labels, weight, ignored, smoothing), reduction)
+
+
+@composite(safe=lambda scores, target, *rest: within(target, 0, 1))
+def _from_probabilities(
+    scores: Tensor, target: Tensor, weight: Any, reduction: str, smoothing: float
+) -> Tensor:
+    shares = target.astype(scores.dtype)
+    _require_probability(shares, "target")
+    if smoothing:
+        shares = (1 - smoothing) * shares + smoothing / scores.shape[-1]
+    if weight is not None:
+        shares = shares * _class_weights(weight, scores)
+    return _entropy(scores, shares, math.prod(scores.shape[:-1]), reduction)
+
+
+def _entropy(scores: Tensor, shares: Array, count: Array, reduction: str) -> Tensor:
     if reduction == "mean":
         return ops.cross_entropy(scores, shares, count)
     return reduce(ops.cross_entropy(scores, shares, 1, axis=-1), reduction)
@@ -232,7 +258,11 @@ def binary_cross_entropy(
     >>> round(F.binary_cross_entropy([0.5], [1.0]).item(), 4)
     0.6931
     """
-    p, y = paired(input, target)
+    return _binary(*paired(input, target), weight, reduction)
+
+
+@composite(safe=lambda p, y, *rest: within(p, 0, 1) and within(y, 0, 1))
+def _binary(p: Tensor, y: Tensor, weight: Any, reduction: str) -> Tensor:
     _require_probability(p, "prediction", ". For raw scores, use BCEWithLogitsLoss.")
     _require_probability(y, "target")
     return reduce(_weighted(ops.binary_cross_entropy(p, y), weight), reduction)
@@ -253,6 +283,11 @@ def binary_cross_entropy_with_logits(
     """
     z, y = paired(input, target)
     _warn_if_from(activations.sigmoid, z, "Remove the last sigmoid, or use BCELoss.")
+    return _binary_from_scores(z, y, weight, pos_weight, reduction)
+
+
+@composite(safe=lambda z, y, *rest: within(y, 0, 1))
+def _binary_from_scores(z: Tensor, y: Tensor, weight: Any, pos_weight: Any, reduction: str) -> Tensor:
     _require_probability(y, "target")
     yes, no = _unless(y.array == 0, (-z).softplus()), _unless(y.array == 1, z.softplus())
     losses = _weighted(y * yes, pos_weight) + (1 - y) * no

@@ -6,7 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..clipping import zero_grads
 from ..core import Tensor, mode
+from ..core.state import values_of
 from ..ops.operands import as_array
 
 _SETTINGS = frozenset([bool, int, float, str, type(None)])
@@ -25,6 +27,7 @@ class Parameter(Tensor):
         self, data: Any, requires_grad: bool = True, dtype: Any = None, name: str | None = None
     ) -> None:
         super().__init__(data, dtype or getattr(data, "dtype", np.float32), requires_grad, name)
+        self._usage = 0  # The tape counts its uses, even if it is frozen.
 
 
 def blank_parameter(shape: tuple[int, ...], device: str | None, dtype: Any) -> Parameter:
@@ -86,8 +89,21 @@ class Module:
     (6.0, ['gain'])
     """
 
-    training: bool = True
     _hooks: tuple[Any, ...] = ()
+
+    @property
+    def training(self) -> bool:
+        """Whether this module is in training. Inside `predict`, a thread has an answer of its own."""
+        own = mode.training
+        return own[id(self)] if own and id(self) in own else vars(self).get("training", True)
+
+    @training.setter
+    def training(self, training: bool) -> None:
+        own = mode.training
+        if own and id(self) in own:
+            own[id(self)] = training
+        else:
+            vars(self)["training"] = training
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         outer = mode.modules
@@ -128,7 +144,7 @@ class Module:
                 f"Assign to {name}.data, or wrap the value in nn.Parameter."
             )
         elif isinstance(held, Buffer):
-            held.array = as_array(value)  # It stays a buffer, and compiled code can follow it.
+            held.array = values_of(value)  # It stays a buffer.
         else:
             super().__setattr__(name, value)
 
@@ -245,8 +261,7 @@ class Module:
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Set each parameter's `.grad` to None, or else to zeros."""
-        for p in self.parameters():
-            p.grad = None if set_to_none or p.grad is None else np.zeros_like(p.grad)
+        zero_grads(self.parameters(), set_to_none)
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         """Freeze the parameters, or thaw them."""

@@ -5,8 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..core import Tensor
-from ..ops import Array
+from ..core import Tensor, composite, wrap
 from ..ops.discrete import as_number
 from ..ops.reductions import count
 from . import init
@@ -50,7 +49,12 @@ def layer_norm(
     if x.shape[-len(shape) :] != shape:
         raise ValueError(f"this layer takes shapes that end in {shape}, not {x.shape}")
     weight, bias = _checked(shape, x, weight=weight, bias=bias)
-    _, centred, variance = _moments(x, tuple(range(-len(shape), 0)))
+    return _by_sample(x, len(shape), weight, bias, eps)
+
+
+@composite
+def _by_sample(x: Tensor, axes: int, weight: Any, bias: Any, eps: float) -> Tensor:
+    _, centred, variance = _moments(x, tuple(range(-axes, 0)))
     out = centred * (1 / (variance + eps).sqrt())
     out = out if weight is None else out * weight
     return out if bias is None else out + bias
@@ -86,31 +90,50 @@ def batch_norm(
         running_mean=running_mean,
         running_var=running_var,
     )
-    column = (-1,) + (1,) * (x.ndim - 2)  # Lines a vector up with axis 1.
-    if training:
-        axes = (0, *range(2, x.ndim))
-        n = count(x, axes)
-        if n < 2:
-            raise ValueError(
-                f"in training, batch normalisation needs several values a channel, but the input "
-                f"has shape {x.shape}. Use a larger batch, or call model.eval() to predict."
-            )
-        if not all(t is None or isinstance(t, Tensor) for t in (running_mean, running_var)):
-            raise TypeError("the running statistics must be tensors, or their update would be lost")
-        mean, centred, variance = _moments(x, axes)
-        _move(running_mean, mean.array, momentum)
-        _move(running_var, variance.array * (n / (n - 1)), momentum)
-    elif mean is None or variance is None:
-        raise ValueError("outside training, batch_norm needs running_mean and running_var")
-    else:
-        centred, variance = x - mean.reshape(column), variance.reshape(column)
-    out = centred * ((1 if weight is None else weight.reshape(column)) / (variance + eps).sqrt())
-    return out if bias is None else out + bias.reshape(column)
+    if not training:
+        if mean is None or variance is None:
+            raise ValueError("outside training, batch_norm needs running_mean and running_var")
+        return _by_running(x, mean, variance, weight, bias, eps)
+    if count(x, (0, *range(2, x.ndim))) < 2:
+        raise ValueError(
+            f"in training, batch normalisation needs several values a channel, but the input "
+            f"has shape {x.shape}. Use a larger batch, or call model.eval() to predict."
+        )
+    if not all(t is None or isinstance(t, Tensor) for t in (running_mean, running_var)):
+        raise TypeError("the running statistics must be tensors, or their update would be lost")
+    running = running_mean, running_var
+    out, *moved = _by_batch(x, *running, weight, bias, momentum, eps)
+    for tensor, values in zip([t for t in running if t is not None], moved, strict=True):
+        tensor.data = values
+    return out
 
 
-def _move(running: Tensor | None, towards: Array, momentum: Any) -> None:
-    if running is not None:
-        running.data = (1 - momentum) * running.array + momentum * towards.reshape(-1)
+@composite
+def _by_batch(
+    x: Tensor, running_mean: Any, running_var: Any, weight: Any, bias: Any, share: Any, eps: float
+) -> tuple[Tensor, ...]:
+    """The output, and the new values of those running statistics that are not None."""
+    axes = (0, *range(2, x.ndim))
+    n, share = count(x, axes), as_number(share.array) if isinstance(share, Tensor) else share
+    mean, centred, variance = _moments(x, axes)
+    pairs = (running_mean, mean.array), (running_var, variance.array * (n / (n - 1)))
+    moved = [(1 - share) * old.array + share * new.reshape(-1) for old, new in pairs if old is not None]
+    return _scaled(centred, variance, weight, bias, eps), *map(wrap, moved)
+
+
+@composite
+def _by_running(x: Tensor, mean: Tensor, variance: Tensor, weight: Any, bias: Any, eps: float) -> Any:
+    return _scaled(x - _column(mean, x), _column(variance, x), weight, bias, eps)
+
+
+def _scaled(centred: Tensor, variance: Tensor, weight: Any, bias: Any, eps: float) -> Tensor:
+    out = centred * ((1 if weight is None else _column(weight, centred)) / (variance + eps).sqrt())
+    return out if bias is None else out + _column(bias, centred)
+
+
+def _column(vector: Tensor, x: Tensor) -> Tensor:
+    """A vector, lined up with axis 1 of `x`."""
+    return vector.reshape((-1,) + (1,) * (x.ndim - 2))
 
 
 class _Affine(Module):
@@ -210,7 +233,7 @@ class _BatchNorm(_Affine):
         if not self.training:
             return batch_norm(x, *tensors, eps=self.eps)
         seen = self.num_batches_tracked.array + 1
-        momentum = as_number(1 / seen) if self.momentum is None else self.momentum
+        momentum: Any = wrap(1 / seen) if self.momentum is None else self.momentum
         out = batch_norm(x, *tensors, True, momentum, self.eps)
         self.num_batches_tracked.array = seen  # Last, so that a refused batch does not count.
         return out

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core import Tensor
+from ..core import Tensor, composite
 from ..ops.windows import Lengths, spans, surround, unfold
 from .convolution import windows_of
 from .inputs import as_floats, check_maps, per_axis, refuse
@@ -56,6 +56,7 @@ class Grid(NamedTuple):
         return windows_of(padded, self.size, self.stride, self.dilation)
 
 
+@composite
 def max_pool(input: Any, grid: Grid, return_indices: bool) -> Any:
     """The largest entry of each window and, if asked, the flat index of the first such entry."""
     x = as_floats(input)
@@ -71,6 +72,7 @@ def max_pool(input: Any, grid: Grid, return_indices: bool) -> Any:
     return out, np.where(winners, places, count).min(axis=grid.within)
 
 
+@composite
 def avg_pool(input: Any, grid: Grid, count_include_pad: bool, divisor: int | None) -> Tensor:
     """The mean of each window. What `ceil_mode` adds beyond the padding never counts."""
     x = as_floats(input)
@@ -89,6 +91,7 @@ def avg_pool(input: Any, grid: Grid, count_include_pad: bool, divisor: int | Non
     return totals / functools.reduce(np.multiply.outer, counts)
 
 
+@composite
 def adaptive_pool(axes: int, input: Any, output_size: Any, reduce: Callable[..., Any]) -> Tensor:
     """Cut each axis into `output_size` stretches, which overlap unless they divide it."""
     x: Any = as_floats(input)

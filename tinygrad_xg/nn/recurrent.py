@@ -4,12 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Tensor
+from ..core import Tensor, composite
 from . import init
-from .cells import STEPS, State, Weights, blank_weights, drive_of, first_state
+from .cells import STEPS, Weights, blank_weights, drive_of, first_state
 from .dropout import dropout
 from .inputs import as_floats, one_of, probability, whole
 from .module import Module
+
+
+@composite
+def _sweep(kind: str, order: int, sweep: int, x: Tensor, *rest: Any) -> tuple[Any, ...]:
+    """Run one layer in one direction, with time along the first axis. Gives its last state too.
+
+    The `rest` is its `Weights`, and then the first states of all the sweeps.
+    """
+    w, state = Weights(*rest[:5]), tuple(part[sweep] for part in rest[5:])
+    drives, outputs = drive_of(kind, x, w), []
+    for t in range(len(x))[::order]:
+        state = STEPS[kind](drives[t], state, w)
+        outputs.append(state[0])
+    return np.stack(outputs[::order]), *state
 
 
 class _Recurrent(Module):
@@ -60,17 +74,6 @@ class _Recurrent(Module):
         """Draw new weights."""
         init.fan_in_uniform_(self.hidden_size, *self.parameters())
 
-    def _sweep(self, x: Tensor, state: State, suffix: str) -> tuple[Any, State]:
-        """Run one layer in one direction, with time along the first axis."""
-        w, step = self._weights(suffix), STEPS[self._kind]
-        drives = drive_of(self._kind, x, w)
-        order = -1 if suffix.endswith("reverse") else 1
-        outputs = []
-        for t in range(len(x))[::order]:
-            state = step(drives[t], state, w)
-            outputs.append(state[0])
-        return np.stack(outputs[::order]), state
-
     def forward(self, input: Any, hx: Any = None) -> tuple[Tensor, Any]:
         """The last layer's output at each time, and each layer's last state."""
         like = self._weights("_l0").weight_ih
@@ -87,12 +90,13 @@ class _Recurrent(Module):
         sweeps = self.num_layers * len(self._suffixes(0))
         sizes = [self.proj_size or self.hidden_size] + [self.hidden_size] * (self._kind == "lstm")
         first = first_state(hx, [(sweeps, *x.shape[1:-1], size) for size in sizes], like)
-        last: list[State] = []
+        last: list[Any] = []
         for layer in range(self.num_layers):
             x = dropout(x, self.dropout, self.training) if layer else x
             outputs = []
             for suffix in self._suffixes(layer):
-                output, state = self._sweep(x, tuple(part[len(last)] for part in first), suffix)
+                order = -1 if suffix.endswith("reverse") else 1
+                output, *state = _sweep(self._kind, order, len(last), x, *self._weights(suffix), *first)
                 outputs.append(output)
                 last.append(state)
             x = np.concatenate(outputs, -1) if self.bidirectional else outputs[0]

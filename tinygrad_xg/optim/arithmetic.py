@@ -32,3 +32,13 @@ def descend(w: Array, rate: Array, direction: Array) -> Array:
     direction *= -rate
     direction += w
     return direction
+
+
+def flush_denormals(moments: list[Tensor], step: Any) -> None:
+    """At every 16th step, set the tiniest entries to 0. Many processors are very slow with them."""
+    due = step / 16 == np.floor(step / 16)
+    if isinstance(due, np.bool_) and not due:
+        return
+    for moment in moments:
+        x = moment.array
+        moment.array = np.where((abs(x) < float(np.finfo(x.dtype).tiny)) & due, 0, x)

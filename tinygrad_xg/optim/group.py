@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core import Tensor
-from ..ops import StandIn
+from ..ops import Tracer
 from ..ops.discrete import as_number
 
 #: Settings that are one number, whatever a caller has passed for them.
@@ -26,7 +26,7 @@ class Group(MutableMapping[str, Any]):
 
     def __init__(self, params: list[Tensor], settings: dict[str, Any], numbers: set[str]) -> None:
         self._items: dict[str, Any] = {"params": params}
-        self._numbers = frozenset(numbers)
+        self._numbers, self._switches = frozenset(numbers), frozenset(settings) - numbers
         #: Which numbers are not 0. An update asks this, never the number, to skip a term.
         self.uses: dict[str, bool] = {}
         self.update(settings)
@@ -55,11 +55,33 @@ class Group(MutableMapping[str, Any]):
         for tensor, number in zip(tensors, numbers, strict=True):
             tensor.data = number
         if name != "lr":  # No update skips it, so a rate that reaches 0 needs no new compilation.
-            self.uses[name] = any(isinstance(x, StandIn) or x != 0 for x in numbers)
+            self.uses[name] = any(isinstance(x, Tracer) or x != 0 for x in numbers)
 
     def settings(self) -> dict[str, Any]:
         """Everything but "params", as it is now."""
         return {name: self[name] for name in self._items if name != "params"}
+
+    def taken_apart(self) -> tuple[list[Tensor], Any]:
+        """The tensors that hold the numbers, and all else that an update needs, in a hashable form."""
+        numbers: list[Tensor] = []
+        rest: list[Any] = [tuple(self.uses.items())]
+        for name, value in self._items.items():
+            if name in self._numbers:
+                several = type(value) is tuple
+                numbers += value if several else (value,)
+                rest.append((name, len(value) if several else 0, None))
+            elif name in self._switches:
+                rest.append((name, None, bool(value)))
+        return numbers, tuple(rest)
+
+    @staticmethod
+    def put_together(numbers: Iterator[Tensor], rest: Any) -> tuple[dict[str, Any], dict[str, bool]]:
+        """The `settings()` and the `uses` of a group that was taken apart."""
+        settings = {}
+        for name, count, switch in rest[1:]:
+            values = [as_number(next(numbers).array) for _ in range(count or count == 0)]
+            settings[name] = switch if count is None else tuple(values) if count else values[0]
+        return settings, dict(rest[0])
 
     def __delitem__(self, name: str) -> None:
         del self._items[name]
@@ -77,7 +99,7 @@ class Group(MutableMapping[str, Any]):
 def _checked(name: str, value: Any) -> Any:
     if isinstance(value, Tensor):
         value = value.array
-    if isinstance(value, StandIn):  # computed inside compiled code
+    if isinstance(value, Tracer):  # computed inside compiled code
         return value
     if isinstance(value, np.ndarray) and value.size == 1:
         value = value.item()

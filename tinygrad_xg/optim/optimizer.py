@@ -5,18 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Tensor, enable_grad
+from ..clipping import zero_grads
+from ..core import Tensor, enable_grad, mode, wrap
 from ..ops import Array
 from ..ops.discrete import as_number
 from ..ops.operands import as_array
+from .arithmetic import flush_denormals
 from .group import SINGLE, Group
+
+#: The methods of our own optimizers, which do nothing but compute.
+_OURS: set[Any] = set()
 
 
 class Optimizer:
     """The base of the optimizers. A subclass names its `moments` and writes `update`.
 
-    `update` works on arrays, keeps all that changes in the tensors of `state`, and branches on no
-    number, so it compiles as it stands.
+    `update` works on arrays. It is fastest if it keeps all that changes in the tensors of `state`,
+    and branches on no number.
 
     >>> class SignDescent(optim.Optimizer):
     ...     def update(self, w, grad, state, settings, uses):
@@ -30,8 +35,12 @@ class Optimizer:
 
     #: The arrays kept for each parameter. They have its shape, and start at zero.
     moments: tuple[str, ...] = ()
-    #: Whether `step` must be given a function that computes the loss. Such a step is not compiled.
+    #: Whether `step` must be given a function that computes the loss.
     needs_closure = False
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__.startswith(f"{__package__}."):
+            _OURS.update([cls.update, cls.count_step])
 
     def __init__(self, params: Iterable[Any], defaults: dict[str, Any]) -> None:
         if isinstance(params, Tensor) or hasattr(params, "parameters"):
@@ -40,7 +49,9 @@ class Optimizer:
         if not params:
             raise ValueError("there are no parameters to optimize. Are they nn.Parameters?")
         self.defaults = defaults
-        #: Whether `fit` compiled the steps so far. A resumed run keeps to it, and so to the bits.
+        #: How many steps `fit` has taken, and whether it compiles them (None while it has yet to
+        #: choose). A resumed run switches where an unbroken one would, and so gives the same bits.
+        self.fitted_steps = 0
         self.compiled: bool | None = None
         self.param_groups: list[Group] = []
         self.state: dict[Tensor, dict[str, Tensor]] = {}
@@ -67,7 +78,7 @@ class Optimizer:
                 raise ValueError("a parameter is in two groups, so it would be stepped twice")
         params = list(dict.fromkeys(params))
         self.param_groups.append(self._group(params, settings))
-        # The state is made now, because a compiled step may change nothing but tensors.
+        # The state is made now, so that the first step is like any other.
         self.state |= {p: self.initial_state(p, self.param_groups[-1]) for p in params}
 
     def _group(self, params: list[Tensor], settings: Mapping[str, Any]) -> Group:
@@ -118,20 +129,43 @@ class Optimizer:
         if closure is not None:
             with enable_grad():
                 loss = closure()
+        interpreter = mode.interpreter
         for group in self.param_groups:
-            settings = group.settings()
-            for p in group["params"]:
-                grad = p.grad
-                if grad is not None and p.requires_grad:
-                    w = p.array
-                    new = self.update(w, grad.array, self.state[p], settings, group.uses)
-                    p.array = new if new.dtype == w.dtype else new.astype(w.dtype)
+            params = [p for p in group["params"] if p.grad is not None and p._requires_grad]
+            if params and not self._record(params, group):
+                with interpreter.array_code():
+                    settings = group.settings()
+                    for p in params:
+                        self._move(p, p._grad, self.state[p], settings, group.uses)
+        interpreter.end_step()
         return loss
+
+    def _move(self, p: Tensor, grad: Tensor, state: Any, settings: Any, uses: Any) -> None:
+        w, count = p.array, state["step"]._array if self.moments and "step" in state else None
+        new = self.update(w, grad.array, state, settings, uses)
+        p.array = new if new.dtype == w.dtype else new.astype(w.dtype)
+        if count is not None and state["step"]._array is not count:
+            flush_denormals([state[name] for name in self.moments], as_number(state["step"].array))
+
+    def _record(self, params: list[Tensor], group: Group) -> bool:
+        """Put a whole group's update on the tape as one instruction, if its code is ours."""
+        if type(params[0]._grad._array) is np.ndarray and not mode.interpreter.traces_arrays:
+            return False
+        methods = (getattr(x, "__func__", None) for x in (self.update, self.count_step))
+        if not _OURS.issuperset(methods):
+            return False
+        tensors, names = [], []
+        for p in params:
+            state = self.state[p]
+            tensors += (p, *state.values())
+            names.append(tuple(state))
+        numbers, settings = group.taken_apart()
+        head = (_run_update, type(self), self.update.__func__, tuple(names), settings)  # type: ignore[attr-defined]
+        return mode.interpreter.replace(head, [*tensors, *[p._grad for p in params], *numbers])
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Forget the gradients, so that the next backward pass does not add to them."""
-        for p in self.state:
-            p.grad = None if set_to_none or p.grad is None else np.zeros(p.shape, p.dtype)
+        zero_grads(self.state, set_to_none)
 
     def state_dict(self) -> dict[str, Any]:
         """The settings and the state as they are now. As in PyTorch, parameters go by number.
@@ -151,6 +185,7 @@ class Optimizer:
                 for group in self.param_groups
             ],
             "compiled": self.compiled,
+            "fitted_steps": self.fitted_steps,
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -177,12 +212,14 @@ class Optimizer:
             tensor.array = array
         for group, values in zip(self.param_groups, settings, strict=True):
             group.update(values)
-        self.compiled = state["compiled"]
+        self.compiled, self.fitted_steps = state["compiled"], state.get("fitted_steps", 0)
 
     def _misfits(self, state: Mapping[str, Any]) -> Iterator[str]:
         """How `state` differs in form from our own. Each check relies on those before it."""
         own = self.state_dict()
-        yield from _differing(state, own, "it")
+        yield from _differing({*state, "fitted_steps"}, own, "it")  # Older files lack the count.
+        if type(state.get("fitted_steps", 0)) is not int:
+            yield f"fitted_steps is {state['fitted_steps']!r}"
         if not isinstance(state["compiled"], bool | None):
             yield f"compiled is {state['compiled']!r}"
         theirs, ours = ([len(g["params"]) for g in x["param_groups"]] for x in (state, own))
@@ -199,6 +236,19 @@ class Optimizer:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.param_groups})"
+
+
+def _run_update(kind: Any, update: Any, names: Any, settings: Any, _: Any, arrays: Any) -> list[Any]:
+    """The instruction that `Optimizer._record` describes. Gives each array that has changed."""
+    optimizer, tensors = object.__new__(kind), [wrap(x) for x in arrays]
+    optimizer.update = update.__get__(optimizer)
+    before, remaining = [x._array for x in tensors], iter(tensors)
+    states = [(next(remaining), {name: next(remaining) for name in own}) for own in names]
+    grads = [next(remaining) for _ in names]
+    settings, uses = Group.put_together(remaining, settings)
+    for (p, state), grad in zip(states, grads, strict=True):
+        optimizer._move(p, grad, state, settings, uses)
+    return [None if x._array is old else x._array for x, old in zip(tensors, before, strict=True)]
 
 
 def _in_order(params: Iterable[Any]) -> list[Any]:

@@ -54,8 +54,9 @@ class SGD(Optimizer):
             grad = grad + settings["weight_decay"] * w
         if uses["momentum"]:
             velocity, momentum, push = state["momentum_buffer"], settings["momentum"], grad
+            step = self.count_step(state)
             if uses["dampening"]:  # PyTorch does not dampen the first step.
-                push = grad * (1 - settings["dampening"] * (self.count_step(state) > 1))
+                push = grad * (1 - settings["dampening"] * (step > 1))
             velocity.array = momentum * velocity.array + push
             grad = grad + momentum * velocity.array if settings["nesterov"] else velocity.array
         return w - settings["lr"] * grad

@@ -117,7 +117,7 @@ class Equations:
         used = [arrays[slot] for slot in re.findall(_SLOT, template)]
         if not any(np.ndim(x) for x in used):
             return [_fill(template, lambda slot: number_tex(arrays[slot], self.digits))]
-        simple = node.op.mixes and not _PIECE.sub("", template).strip()
+        simple = node.op.promotes and not _PIECE.sub("", template).strip()
         if not simple or any(np.ndim(x) > 2 for x in used):
             return []
         columns = node.op is products.matmul and node.inputs[1].ndim == 1

@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import OPS, Array, Op, StandIn, indexing
+from ..ops import OPS, Array, Op, Tracer, indexing
 from ..ops.nested import find_nested, map_nested
+from ..ops.op import Level
 
 # Python's levels of precedence, from the loosest to the tightest
 COMPARE, OR, XOR, AND, SUM, PRODUCT, SIGN, POWER, ATOM = range(9)
@@ -24,14 +25,14 @@ _OPERATORS = {
 _METHODS = ("sum", "mean", "max", "min")
 
 
-class Symbol(StandIn):
+class Symbol(Tracer):
     """An expression, and its `value`, which gives shapes and dtypes.
 
     `write(show)` returns its code, where `show(x, level)` is the code of a part. Statements, which
     write into an array, have no `level`, and leave their result in a variable called `$`.
     """
 
-    _rank = 1
+    _level = Level.TRACED
 
     def __init__(
         self, value: Array, write: Callable[..., str], parts: Any = (), level: int | None = ATOM

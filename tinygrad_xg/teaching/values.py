@@ -41,7 +41,7 @@ class Value:
     @property
     def node(self) -> Any:
         """The node that computed it, or None."""
-        return self.source if type(self.source) is Node else None
+        return self.source if isinstance(self.source, Node) else None
 
     @property
     def key(self) -> str:

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Generator, Tensor, current_generator, no_grad
+from ..core import Generator, Tensor, current_generator, eager, no_grad
 from ..nn import Module
 from ..ops import Array
 from .inputs import Casts, checked
-from .predict import switched
+from .modes import in_eval
 from .settings import require_count
 
 
@@ -79,7 +79,7 @@ def anneal(
     random = current_generator() if seed is None else Generator(seed)
     best = here = np.concatenate([p.array.ravel() for p in params])
     # Dropout would make the loss a matter of luck. A move into NaN is simply not accepted.
-    with switched(model, training=False), no_grad(), np.errstate(all="ignore"):
+    with in_eval(model), eager(), no_grad(), np.errstate(all="ignore"):
         level, reach = measure(here), float(step_size)
         if not math.isfinite(level):
             raise ValueError(f"the loss is {level} before the first move: check the weights")

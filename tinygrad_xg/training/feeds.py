@@ -2,30 +2,16 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..core import Generator, current_generator
-from .inputs import checked
+from ..tape import Steps
+from .inputs import Casts
 
 #: Row numbers are prepared this many at a time, and batches are gathered up to this many bytes.
 _ROWS, _BYTES = 1 << 17, 1 << 25
-
-
-class Steps(NamedTuple):
-    """Step i trains on `array[rows[i, :sizes[i]]]` of each array."""
-
-    arrays: tuple[Any, ...]
-    rows: Any
-    sizes: Any
-
-    def part(self, start: int, stop: int) -> "Steps":
-        return Steps(self.arrays, self.rows[start:stop], self.sizes[start:stop])
-
-    def batch(self, step: int) -> list[Any]:
-        rows = self.rows[step, : self.sizes[step]]
-        return [np.asarray(array[rows]) for array in self.arrays]
 
 
 class ArrayFeed:
@@ -80,20 +66,20 @@ class IterableFeed:
     steps_per_epoch: int | None = None
     epochs_at_once = 1
 
-    def __init__(self, source: Any, dtype: Any, passes: int) -> None:
+    def __init__(self, source: Any, casts: Casts, passes: int) -> None:
         if isinstance(source, Iterator) and passes > 1:
             raise TypeError(
                 "an iterator is used up after one pass. Pass a list of the batches, or a function "
                 "that returns a new iterator: fit(model, lambda: batches(...), ...)."
             )
-        self.source, self.dtype = source, dtype
+        self.source, self.casts = source, casts
 
     def blocks(self) -> Iterator[tuple[Any, ...]]:
         count = 0
         for count, batch in enumerate(self.source() if callable(self.source) else self.source, 1):
-            if not isinstance(batch, tuple | list) or len(batch) != 2 or np.ndim(batch[0]) == 0:
+            if not isinstance(batch, tuple | list) or len(batch) != 2 or _is_number(batch[0]):
                 raise TypeError("without y, X must be an iterable of batches, each a pair (x, y)")
-            yield checked(self.dtype, (f"x in batch {count - 1}", f"y in batch {count - 1}"), batch)
+            yield self.casts.checked(*batch, f"x in batch {count - 1}", f"y in batch {count - 1}")
         if not count:
             raise ValueError("the iterable gave no batches")
 
@@ -113,8 +99,12 @@ class IterableFeed:
                 yield _joined(gathered)
 
 
+def _is_number(x: Any) -> bool:
+    return not isinstance(x, tuple) and np.ndim(x) == 0
+
+
 def _joined(batches: list[list[Any]]) -> Steps:
-    sizes = np.array([len(x) for x, _ in batches])
+    sizes = np.array([len(batch[-1]) for batch in batches])
     rows = np.minimum((np.cumsum(sizes) - sizes)[:, None] + np.arange(sizes.max()), sizes.sum() - 1)
     return Steps(tuple(map(np.concatenate, zip(*batches, strict=True))), rows, sizes)
 

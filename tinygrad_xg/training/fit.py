@@ -8,16 +8,18 @@ import numpy as np
 
 from ..core import Generator, current_generator, using
 from ..nn import Module
-from ..optim import Optimizer
+from ..optim import Optimizer, lr_scheduler
+from ..tape import join
 from .feeds import ArrayFeed, IterableFeed, split
 from .history import DivergedError, History
-from .inputs import checked, uncompiled
+from .inputs import uncompiled
 from .metrics import evaluate, is_summed, named_metrics
-from .predict import Predictor, join, switched
+from .modes import in_training
+from .predict import Predictor
 from .settings import as_list, check_fit
 from .step import make_step
 from .trainer import Diverged, Trainer
-from .watch import EarlyStopping, Progress, epochs_until_due
+from .watch import EarlyStopping, Plateau, Progress, epochs_until_due
 
 Feed = ArrayFeed | IterableFeed
 #: Whether validation is compiled must not depend on `epochs`, or a resumed run would differ.
@@ -46,7 +48,8 @@ def fit(
 ) -> History:
     """Train a model, and return the record of the run.
 
-    X, y        arrays (memory-mapped ones too), or without y an iterable of batches `(x, y)`
+    X, y        arrays (memory-mapped ones too), or without y an iterable of batches `(x, y)`.
+                X is a tuple of arrays if the model takes several
     loss        called as `loss(model(x), y)`
     batch_size  1 is the book's standard BP, and None its accumulated BP
     seed        fixes the shuffles and dropout. Without it they follow `xg.manual_seed`
@@ -57,7 +60,7 @@ def fit(
     schedule    a learning-rate schedule, stepped after each epoch
     callbacks   each is called with the history after each epoch, and returns True to stop
     progress    whether to show a bar. By default, on a terminal and in a notebook
-    compile     "auto" compiles if there is enough work; True compiles or raises; False never does
+    compile     "auto" compiles once there has been enough work; True at once; False never
 
     >>> X, y = xg.data.xor()
     >>> model = nn.Sequential(nn.Linear(2, 8), nn.Tanh(), nn.Linear(8, 2))
@@ -68,7 +71,7 @@ def fit(
     """
     model = uncompiled(model)
     predict = Predictor(model, compile=compile and "auto", repeats=_USUAL_EPOCHS)
-    dtype = predict.casts.dtype
+    casts = predict.casts
     check_fit(model, loss, optimizer, epochs, batch_size, patience, validation, compile)
     metrics = named_metrics(metrics, loss)
     callbacks = [callbacks] if callable(callbacks) else list(callbacks)
@@ -81,25 +84,27 @@ def fit(
     feed: Feed
     held_out: Feed | None = None
     if y is None:
-        feed = IterableFeed(X, dtype, passes=epochs + bool(metrics))
+        feed = IterableFeed(X, casts, passes=epochs + bool(metrics))
     else:
-        feed = from_arrays(checked(dtype, ("X", "y"), (X, y)))
+        feed = from_arrays(casts.checked(X, y, "X", "y"))
     if isinstance(validation, int | float | np.number):
         if not isinstance(feed, ArrayFeed):
             raise TypeError(
                 "batches cannot be split by a fraction. Pass the validation data itself."
             )
-        kept, held = split(feed.arrays[1], float(validation), seed or 0)
+        kept, held = split(feed.arrays[-1], float(validation), seed or 0)
         feed, held_out = from_arrays(feed.arrays, kept), from_arrays(feed.arrays, held)
     elif _is_pair(validation):
-        held_out = from_arrays(checked(dtype, ("the validation X", "the validation y"), validation))
+        held_out = from_arrays(casts.checked(*validation, "the validation X", "the validation y"))
     elif validation is not None:
-        held_out = IterableFeed(validation, dtype, passes=epochs)
+        held_out = IterableFeed(validation, casts, passes=epochs)
 
     history = History()
-    trainer = Trainer(
-        make_step(model, loss, optimizer, as_list(penalty)), model, optimizer, history
-    )
+    step = make_step(casts, loss, optimizer, as_list(penalty))
+    # Between epochs, all but our own schedules and callbacks may change what a step does.
+    theirs = [x for x in (schedule, *callbacks) if x is not None and not _changes_only_tensors(x)]
+    interrupted = bool(theirs or metrics) or held_out is not None or y is None
+    trainer = Trainer(step, model, optimizer, history, compile, interrupted)
     stopping = None if patience is None else EarlyStopping(model, history, patience)
     bar = Progress(progress, feed.steps_per_epoch and epochs * feed.steps_per_epoch)
 
@@ -122,14 +127,14 @@ def fit(
     with ExitStack() as stack:
         stack.callback(bar.close)
         generator = current_generator() if seed is None else Generator(seed)
-        stack.enter_context(using(recording=True, inline=True, generator=generator))
+        stack.enter_context(using(recording=True, generator=generator))
         if not model.training:  # Otherwise, parts that the user has put in eval mode stay so.
-            stack.enter_context(switched(model, training=True))
+            stack.enter_context(in_training(model))
         while history.epochs < epochs:
             unseen = [*map(epochs_until_due, callbacks), *[1] * watched]
             count = min(feed.epochs_at_once, epochs - history.epochs, *unseen)
             try:
-                _train(trainer, feed, count, epochs, compile, is_summed(loss), bar)
+                _train(trainer, feed, count, is_summed(loss), bar)
             except DivergedError:
                 if stopping is not None:
                     stopping.restore()
@@ -144,9 +149,9 @@ def fit(
 
 
 def _train(
-    trainer: Trainer, feed: Feed, count: int, epochs: int, compile: Any, summed: bool, bar: Progress
+    trainer: Trainer, feed: Feed, count: int, summed: bool, bar: Progress
 ) -> None:
-    """Run `count` of the `epochs`, and add their losses to the history."""
+    """Run `count` epochs, and add their losses to the history."""
     history = trainer.history
     losses: list[Any] = []
     sizes: list[Any] = []
@@ -159,8 +164,6 @@ def _train(
 
     try:
         for steps in feed.steps(count):
-            if not history.steps:
-                trainer.decide(compile, steps, len(steps.sizes) // count * epochs)
             sizes.append(steps.sizes)
             for stretch in trainer.run(steps):
                 losses.append(stretch)
@@ -179,6 +182,11 @@ def _train(
         error.epoch, error.history = history.epochs + 1, history
         raise error from None
     record(count, sum(map(len, losses)))
+
+
+def _changes_only_tensors(watcher: Any) -> bool:
+    is_schedule = type(watcher).__module__ == lr_scheduler.__name__
+    return is_schedule or (type(watcher) is Plateau and watcher.penalty is None)
 
 
 def _says_stop(answer: Any) -> bool:

@@ -1,14 +1,15 @@
 """Checking the data that `fit` and `predict` are given, and casting it to the model's dtype."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..compiler import Compiled
-from ..compiler.memory import contiguous
-from ..core import Tensor
+from ..core import Journal, Tensor
 from ..nn import Module
 from ..ops import Array
+from ..ops.tracer import accepts
+from ..tape import Compiled
 
 #: Arrays are searched this many entries at a time, so that one on disk is never loaded whole.
 _BLOCK = 1 << 18
@@ -35,16 +36,19 @@ def as_rows(data: Any, name: str) -> np.ndarray[Any, Any]:
         return array.astype(np.float32)
     if isinstance(array, np.memmap):
         return array
-    return contiguous(array, array.dtype.newbyteorder("="))
+    return np.require(array, array.dtype.newbyteorder("="), "CAE")
 
 
-def checked(dtype: Any, names: tuple[str, ...], data: Any) -> tuple[np.ndarray[Any, Any], ...]:
+def require_one_length(names: Sequence[str], arrays: Sequence[Array]) -> None:
+    for name, x in zip(names, arrays, strict=False):
+        if len(x) != len(arrays[0]):
+            raise ValueError(f"{names[0]} has {len(arrays[0])} rows, but {name} has {len(x)}")
+
+
+def checked(dtype: Any, names: Sequence[str], data: Any) -> tuple[np.ndarray[Any, Any], ...]:
     """Inputs and targets as arrays of one length, with nothing in them that is not finite."""
     arrays = tuple(as_rows(x, name) for x, name in zip(data, names, strict=False))
-    if len({len(x) for x in arrays}) > 1:
-        raise ValueError(
-            f"{names[0]} has {len(arrays[0])} rows, but {names[1]} has {len(arrays[1])}"
-        )
+    require_one_length(names, arrays)
     if not len(arrays[0]):
         raise ValueError(f"{names[0]} has no rows")
     for array, name in zip(arrays, names, strict=False):
@@ -74,7 +78,40 @@ class Casts:
 
     def __init__(self, model: Module) -> None:
         self.dtype = next((p.dtype for p in model.parameters()), np.dtype(np.float32))
-        self.takes_indices = any(hasattr(part, "num_embeddings") for part in model.modules())
+        self.model = model
+        #: Whether integers are indices. None until the model has been tried on some.
+        self.takes_indices = any(hasattr(x, "num_embeddings") for x in model.modules()) or None
+
+    def parts(self, X: Any, name: str, rows: int | None = None) -> dict[str, Any]:
+        """The model's inputs by name. A tuple of arrays is several, unless they are just its rows."""
+        if type(X) is tuple and len(X) > 1 and all(getattr(x, "ndim", 0) for x in X):
+            unlike = len({x.shape for x in X}) > 1 or rows == len(X[0]) != len(X)
+            if unlike or not accepts(self.model.forward, None):
+                return {f"{name}[{i}]": x for i, x in enumerate(X)}
+        return {name: X}
+
+    def checked(self, X: Any, y: Any, X_name: str, y_name: str) -> tuple[Array, ...]:
+        """The arrays of the inputs, and then that of the targets."""
+        parts = self.parts(X, X_name, len(y) if hasattr(y, "__len__") and np.ndim(y) else None)
+        return checked(self.dtype, [*parts, y_name], [*parts.values(), y])
+
+    def output(self, *arrays: Array) -> Any:
+        """What the model gives for a batch. If it fails on integers made floats, they are indices."""
+        if self.takes_indices is not None or all(x.dtype.kind not in "iu" for x in arrays):
+            return self._call(arrays)
+        try:
+            with Journal() as journal:
+                output, self.takes_indices = self._call(arrays), False
+            return output
+        except (IndexError, TypeError):
+            journal.undo()
+            self.takes_indices = True
+        return self._call(arrays)
+
+    def _call(self, arrays: Sequence[Array]) -> Any:
+        inputs = tuple([self.inputs(x) for x in arrays])
+        apart = len(inputs) == 1 or accepts(self.model.forward, *inputs)
+        return self.model(*inputs) if apart else self.model(inputs)
 
     def inputs(self, x: Array) -> Tensor:
         """Integers become floats too, so that `x - 128` cannot wrap, unless they are indices."""

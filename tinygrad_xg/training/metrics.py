@@ -16,8 +16,9 @@ import numpy as np
 from ..core import Generator, Tensor, enable_grad, grad, no_grad, using
 from ..ops import Array
 from ..ops.nested import map_nested
+from ..tape import join
 from .feeds import ArrayFeed, IterableFeed
-from .predict import Predictor, join
+from .predict import Predictor
 
 Metric = Callable[[Any, Any], float]
 
@@ -46,13 +47,13 @@ def evaluate(
     """The loss of a row, and the metrics."""
     outputs, targets, total, rows = [], [], 0.0, 0
     summed = None
-    for x, y in feed.blocks():
-        output = predict(x)
+    for *inputs, y in feed.blocks():
+        output = predict(*inputs)
         with no_grad(), np.errstate(all="ignore"):
             error = float(loss(map_nested(np.ndarray, Tensor, output), predict.casts.targets(y)))
         if summed is None and error:  # A loss of 0 is the same either way, and tells nothing.
             summed = is_summed(loss, output, y)
-        total, rows = total + error * (1 if summed else len(x)), rows + len(x)
+        total, rows = total + error * (1 if summed else len(y)), rows + len(y)
         if metrics:
             outputs.append(output)
             targets.append(np.array(y))

@@ -6,30 +6,30 @@ from typing import Any
 import numpy as np
 
 from ..core import Tensor
-from ..nn import L1Penalty, Module
+from ..nn import L1Penalty
 from ..ops import Array
 from ..optim import Optimizer
 from .inputs import Casts
 
 
 def make_step(
-    model: Module, loss: Callable[..., Any], optimizer: Optimizer, penalties: Sequence[Any]
-) -> Callable[[Array, Array], Tensor]:
+    casts: Casts, loss: Callable[..., Any], optimizer: Optimizer, penalties: Sequence[Any]
+) -> Callable[..., Tensor]:
     """A function that makes one update from a batch, and returns the batch's loss before it."""
-    casts = Casts(model)
+    model = casts.model
     unoptimized = [p for p in model.parameters() if p not in optimizer.state]
     # A line search needs the whole objective. Otherwise L1 is left to a proximal step.
     proximal = [p for p in penalties if isinstance(p, L1Penalty) and not optimizer.needs_closure]
     smooth = [p for p in penalties if p not in proximal]
 
-    def step(x: Array, y: Array) -> Tensor:
-        inputs, targets, errors = casts.inputs(x), casts.targets(y), []
+    def step(*batch: Array) -> Tensor:
+        targets, errors = casts.targets(batch[-1]), []
 
         def objective() -> Tensor:
             optimizer.zero_grad()
             for p in unoptimized:
                 p.grad = None
-            total = error = loss(model(inputs), targets)
+            total = error = loss(casts.output(*batch[:-1]), targets)
             if not isinstance(error, Tensor) or error.size != 1:
                 raise TypeError(
                     "the loss must return one number in a tensor, such as a .mean(), not "
@@ -48,7 +48,7 @@ def make_step(
             optimizer.step()
         for penalty in proximal:
             shrink(optimizer, set(penalty.covered(model)), penalty.strength)
-        return errors[0].reshape(())
+        return errors[0].reshape(()) if errors[0].shape else errors[0]
 
     return step
 

@@ -2,5 +2,6 @@
 
 from .derivatives import hessian, hvp, jacobian, jvp
 from .samples import per_sample_grad
+from .vmap import vmap
 
-__all__ = ["hessian", "hvp", "jacobian", "jvp", "per_sample_grad"]
+__all__ = ["hessian", "hvp", "jacobian", "jvp", "per_sample_grad", "vmap"]

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..core import Tensor, using, wrap
 from .point import Point, keeps_graph, pull_back
-from .repeating import refuse_huge
+from .repeating import op_by_op, refuse_huge
 from .rows import jacobian_blocks
 
 
@@ -31,7 +31,7 @@ def jacobian(f: Callable[..., Any], x: Any, create_graph: bool = False) -> Any:
     [[4.0, 0.0], [3.0, 2.0]]
     """
     graph = keeps_graph(create_graph)
-    with using(recording=True):
+    with op_by_op(), using(recording=True):
         point = Point(x, graph)
         outputs, several = point.call(f)
         size = sum(y.size for y in outputs)
@@ -53,7 +53,7 @@ def hessian(f: Callable[..., Any], x: Any, create_graph: bool = False) -> Any:
     [[6.0, 2.0], [2.0, 0.0]]
     """
     graph = keeps_graph(create_graph)
-    with using(recording=True):
+    with op_by_op(), using(recording=True):
         point = Point(x, graph)
         advice = "xg.hvp multiplies it by a vector without building it."
         refuse_huge("this Hessian", point.size, point.size, point.itemsize, advice)
@@ -69,7 +69,7 @@ def jvp(f: Callable[..., Any], x: Any, v: Any, create_graph: bool = False) -> Pr
     Product(value=tensor([4., 9.]), product=tensor([4., 3.]))
     """
     graph = keeps_graph(create_graph)
-    with using(recording=True):
+    with op_by_op(), using(recording=True):
         point = Point(x, graph)
         direction = point.direction(v)
         outputs, several = point.call(f)
@@ -86,7 +86,7 @@ def hvp(f: Callable[..., Any], x: Any, v: Any, create_graph: bool = False) -> Pr
     Product(value=tensor(9.), product=tensor([ 6., 12.]))
     """
     graph = keeps_graph(create_graph)
-    with using(recording=True):
+    with op_by_op(), using(recording=True):
         point = Point(x, graph)
         direction = point.direction(v)
         value, gradients = _value_and_gradients(f, point)

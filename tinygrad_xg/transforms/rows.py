@@ -9,7 +9,7 @@ from ..core import Tensor, using, wrap
 from ..core.graph import Node, history
 from ..ops import Array
 from .point import pull_back
-from .repeating import in_stacks, one_by_one, stack_height
+from .repeating import in_batches, one_by_one, batch_size
 
 
 def jacobian_blocks(
@@ -36,9 +36,9 @@ def _rows(y: Tensor, variables: Sequence[Tensor], graph: bool) -> list[Tensor]:
         return pull_back([y], variables, [rows == i], graph)
 
     hooked = any(node.hooks for node in nodes) or any(x.hooks for x in variables)
-    height = stack_height([node.out.size for node in nodes], variables)
-    stacked = not (graph or hooked) and in_stacks(one_row, height, rows)
-    return stacked or one_by_one(one_row, rows)
+    height = batch_size([node.out.size for node in nodes], variables)
+    batched = not (graph or hooked) and in_batches(one_row, height, rows)
+    return batched or one_by_one(one_row, rows)
 
 
 def _between(variables: Sequence[Tensor], y: Tensor) -> list[Node]:

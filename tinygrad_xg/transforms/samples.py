@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler import CompileError, World
-from ..core import Generator, Tensor, current_generator, using, wrap
-from ..core.census import Census
+from ..core import Generator, Journal, Tensor, current_generator, using, wrap
+from ..core.graph import history
 from ..nn import Module
 from ..ops import Array
 from ..ops.operands import as_array
+from ..tape.purity import PurityCheck
 from .point import pull_back, trainable
-from .repeating import Pass, in_stacks, one_by_one, refuse_huge, stack_height
+from .repeating import Pass, in_batches, one_by_one, op_by_op, refuse_huge, batch_size
 
 
 def per_sample_grad(
@@ -44,53 +44,37 @@ def per_sample_grad(
             for buffer, array in zip(buffers, before, strict=True):
                 buffer.array = array
 
-    trial, census = Generator(0), Census()  # This run must use up none of the real draws.
-    with using(generator=trial, observer=census):
-        loss = loss_of(X[0], y[0])
-    if not loss.requires_grad:
-        raise RuntimeError("the loss has no gradient: check for no_grad or detach() on the way")
-
     def one_row(x: Array, target: Array) -> list[Tensor]:
         return pull_back([loss_of(x, target)], parameters, [None], False)
 
-    height, draws = stack_height(census.sizes, parameters), trial.draws.item()
-    columns = _side_by_side(one_row, height, draws, X, y) or one_by_one(one_row, X, y)
-    return dict(zip(named, columns, strict=True))
+    with op_by_op():
+        # One run of the Python is as good as a run for each row if it is pure, and changes nothing.
+        trial = Generator(0)  # This run must use up none of the real draws.
+        with using(generator=trial), Journal() as journal, PurityCheck(loss_of) as check:
+            loss = loss_of(X[0], y[0])
+        draws, changed = trial.draws.item(), journal.arrays.keys() - {trial.draws, *buffers}
+        journal.undo()
+        if not loss.requires_grad:
+            raise RuntimeError("the loss has no gradient: check for no_grad or detach() on the way")
+        columns = None
+        if check.doubt is None and not changed:
+            height = batch_size([node.out.size for node in history([loss.source])], parameters)
+            columns = _side_by_side(one_row, height, draws, X, y)
+        return dict(zip(named, columns or one_by_one(one_row, X, y), strict=True))
 
 
-def _side_by_side(
-    one_row: Pass, height: int, draws: int, X: Array, y: Array
-) -> list[Tensor] | None:
-    """Stacks of rows, if one run of the Python is as good as a run for each.
-
-    That is the compiler's question too: the code must be a closed world, and leave it as it was.
-    """
-    random, own = current_generator(), Generator(0)  # Other threads must not find a stack in it.
+def _side_by_side(one_row: Pass, height: int, draws: int, X: Array, y: Array) -> Any:
+    """Batches of rows, each with the random numbers that it would get in its turn."""
+    random, own = current_generator(), Generator(0)  # Other threads must not find a batch in it.
     own.load_state_dict(random.state_dict())
-    try:
-        world = World({"the loss": one_row, "the random source": own})
-    except CompileError:
-        return None
-    before = {tensor: tensor.array for tensor in world.tensors.values() if tensor.is_leaf}
-    start = own.draws.array
 
     def drawing_in_turn(x: Array, target: Array, first_draw: Array) -> Sequence[Tensor]:
         own.draws.array = first_draw
         with using(generator=own):
             return one_row(x, target)
 
-    first_draws = start + draws * np.arange(len(X), dtype=np.uint64)[:, None]
-    try:
-        columns = None if world.barred else in_stacks(drawing_in_turn, height, X, y, first_draws)
-    finally:
-        own.draws.array = start
-        changed = [tensor for tensor, array in before.items() if tensor.array is not array]
-        for tensor in changed:
-            tensor.array = before[tensor]
-        if not (untouched := world.guards.hold()):
-            world.guards.restore()
-    if columns is None or changed or not untouched:
-        return None
-    if draws:
+    first_draws = own.draws.array + draws * np.arange(len(X), dtype=np.uint64)[:, None]
+    columns = in_batches(drawing_in_turn, height, X, y, first_draws)
+    if columns is not None and draws:
         random.draws.array = random.draws.array + draws * len(X)
     return columns

@@ -1,4 +1,4 @@
-"""How each primitive op is applied to a whole stack at once. The stack's axis is the first.
+"""How each primitive op is applied to a whole batch at once. The batch's axis is the first.
 
 These say nothing of derivatives. One that raises NotImplementedError is left to a loop.
 """
@@ -29,35 +29,35 @@ from ..ops.op import ByOp
 
 
 class Operand(NamedTuple):
-    """An op's input: the rows of a stack, or one array that is the same for every row."""
+    """An op's input: the rows of a batch, or one array that is the same for every row."""
 
     array: Array
-    stacked: bool
+    batched: bool
 
     @property
     def shape(self) -> tuple[int, ...]:
         """The shape of one row."""
-        return getattr(self.array, "shape", ())[self.stacked :]
+        return getattr(self.array, "shape", ())[self.batched :]
 
     def aligned(self, ndim: int) -> Array:
-        """The array, ready to broadcast against a stack whose rows have `ndim` axes."""
-        if not self.stacked or ndim == len(self.shape):
+        """The array, ready to broadcast against a batch whose rows have `ndim` axes."""
+        if not self.batched or ndim == len(self.shape):
             return self.array
         return self.array.reshape((len(self.array), *[1] * (ndim - len(self.shape)), *self.shape))
 
     def rows(self, count: int) -> Array:
-        return self.array if self.stacked else np.broadcast_to(self.array, (count, *self.shape))
+        return self.array if self.batched else np.broadcast_to(self.array, (count, *self.shape))
 
 
-STACKINGS = ByOp()
-stacks = STACKINGS.register
+BATCHING_RULES = ByOp()
+batching_rule = BATCHING_RULES.register
 
 
 def _count(xs: Sequence[Operand]) -> int:
-    return next(len(x.array) for x in xs if x.stacked)
+    return next(len(x.array) for x in xs if x.batched)
 
 
-@stacks(
+@batching_rule(
     *(op for op in OPS.values() if isinstance(op.forward, np.ufunc) and op is not products.matmul),
     *(arithmetic.power, arithmetic.where, arithmetic.astype),
     *(matrices.inv, matrices.solve, matrices.cholesky, matrices.det, matrices.cofactors),
@@ -69,53 +69,53 @@ def _broadcasting(op: Op, *xs: Operand, **settings: Any) -> Array:
     return op(*[x.aligned(ndim) for x in xs], **settings)
 
 
-@stacks(discrete.require)
+@batching_rule(discrete.require)
 def _require(op: Op, ok: Operand, values: Operand, **wording: Any) -> Array:
     ok = Operand(ok.rows(_count([ok, values])), True)
     return _broadcasting(op, ok, values, **wording)
 
 
-@stacks(reductions.sum, reductions.prod, reductions.max, reductions.min)
+@batching_rule(reductions.sum, reductions.prod, reductions.max, reductions.min)
 def _reducing(op: Op, x: Operand, axis: Any = None, **settings: Any) -> Array:
     axes = reductions.axes_of(x.array[0], axis)
     return op(x.array, axis=tuple(i + 1 for i in axes), **settings)
 
 
-@stacks(reductions.argmax, reductions.argmin, sequences.cumsum, sequences.argsort)
+@batching_rule(reductions.argmax, reductions.argmin, sequences.cumsum, sequences.argsort)
 def _along_an_axis(op: Op, x: Operand, axis: Any = None, **settings: Any) -> Array:
     if axis is None or not x.shape:
         raise NotImplementedError
     return op(x.array, axis=reductions.axes_of(x.array[0], axis)[0] + 1, **settings)
 
 
-@stacks(shapes.reshape, windows.fold)
+@batching_rule(shapes.reshape, windows.fold)
 def _into_a_shape(op: Op, x: Operand, shape: Any, **settings: Any) -> Array:
     return op(x.array, shape=(len(x.array), *shape), **settings)
 
 
-@stacks(shapes.broadcast_to)
+@batching_rule(shapes.broadcast_to)
 def _broadcast_to(op: Op, x: Operand, shape: Any) -> Array:
     return op(x.aligned(len(shape)), shape=(len(x.array), *shape))
 
 
-@stacks(shapes.transpose)
+@batching_rule(shapes.transpose)
 def _transpose(op: Op, x: Operand, axes: Sequence[int]) -> Array:
     return op(x.array, axes=(0, *[i + 1 for i in axes]))
 
 
-@stacks(shapes.concatenate, shapes.stack)
+@batching_rule(shapes.concatenate, shapes.stack)
 def _joining(op: Op, *xs: Operand, axis: int, **settings: Any) -> Array:
     return op(*[x.rows(_count(xs)) for x in xs], axis=axis + (axis >= 0), **settings)
 
 
-@stacks(einsum.contract)
+@batching_rule(einsum.contract)
 def _contract(op: Op, a: Operand, b: Operand, labels: tuple[str, str, str]) -> Array:
     new = next(letter for letter in string.ascii_letters if letter not in "".join(labels))
-    left, right, result = new * a.stacked + labels[0], new * b.stacked + labels[1], new + labels[2]
+    left, right, result = new * a.batched + labels[0], new * b.batched + labels[1], new + labels[2]
     return op(a.array, b.array, labels=(left, right, result))
 
 
-@stacks(products.matmul)
+@batching_rule(products.matmul)
 def _matmul(op: Op, a: Operand, b: Operand) -> Array:
     if not a.shape or not b.shape:
         raise NotImplementedError
@@ -132,7 +132,7 @@ def _in_each_row(
 ) -> tuple[Key, list[Array], range, range]:
     """The key and the arrays that pick from every row what these pick from one of `ndim` axes.
 
-    The arrays' axes then come right after the stack's. The two ranges are those axes, and where
+    The arrays' axes then come right after the batch's. The two ranges are those axes, and where
     NumPy would have put them for one row.
     """
     if not arrays:
@@ -149,7 +149,7 @@ def _in_each_row(
     return (ARRAY, *key), picks, range(1, 1 + block), range(start, start + block)
 
 
-@stacks(indexing.index)
+@batching_rule(indexing.index)
 def _index(op: Op, x: Operand, *arrays: Operand, key: Key) -> Array:
     count = _count([x, *arrays])
     key, picks, found, wanted = _in_each_row(key, arrays, count, len(x.shape))
@@ -157,7 +157,7 @@ def _index(op: Op, x: Operand, *arrays: Operand, key: Key) -> Array:
     return picked if found == wanted else np.moveaxis(picked, tuple(found), tuple(wanted))
 
 
-@stacks(indexing.scatter_add)
+@batching_rule(indexing.scatter_add)
 def _scatter_add(op: Op, *xs: Operand, keys: Sequence[Key], shape: tuple[int, ...]) -> Array:
     count, patches = _count(xs), []
     for _, (values, key, arrays) in indexing.patches_in(xs, keys):
@@ -168,7 +168,7 @@ def _scatter_add(op: Op, *xs: Operand, keys: Sequence[Key], shape: tuple[int, ..
     return indexing.add_patches(patches, (count, *shape))
 
 
-@stacks(indexing.put)
+@batching_rule(indexing.put)
 def _put(op: Op, x: Operand, values: Operand, *arrays: Operand, key: Key) -> Array:
     if arrays or len(values.shape) > (ndim := np.empty(x.shape, [])[key].ndim):
         raise NotImplementedError

@@ -11,7 +11,7 @@ from tests.ops.samples import SAMPLES
 from tinygrad_xg.core import wrap
 from tinygrad_xg.ops import OPS
 from tinygrad_xg.transforms.point import pull_back
-from tinygrad_xg.transforms.repeating import in_stacks, one_by_one
+from tinygrad_xg.transforms.repeating import in_batches, one_by_one
 
 
 def three_like(x):
@@ -39,7 +39,7 @@ def test_a_stack_equals_its_rows(name, data):
 
     arrays = [np.random.default_rng(seed).normal(size=(3, *shape))]
     arrays += [three_like(inputs[i]) for i in stacked]
-    together, apart = in_stacks(one_row, 3, *arrays), one_by_one(one_row, *arrays)
+    together, apart = in_batches(one_row, 3, *arrays), one_by_one(one_row, *arrays)
     for ours, theirs in zip(together, apart, strict=True):
         assert_allclose(ours.numpy(), theirs.numpy(), 1e-6, 1e-9, strict=True)
 

@@ -111,13 +111,12 @@ def test_a_bad_index_raises_before_anything_changes():
     assert count.item() == 2  # as far as the eager step gets
 
 
-def test_no_gradient_is_lost_at_the_border():
+def test_a_gradient_flows_through_a_compiled_function():
     w = xg.ones(1, requires_grad=True)
-    double = xg.compile(lambda x: 2 * x)
-    with pytest.raises(xg.CompileError, match="inside the function"):
-        (double(w) + w).sum().backward()
-    with pytest.raises(xg.CompileError, match="detach"):
-        xg.compile(lambda x: x.sum().backward())(w * 3)
+    (xg.compile(lambda x: 2 * x)(w) + w).sum().backward()
+    assert w.grad.item() == 3
+    xg.compile(lambda x: x.sum().backward())(w * 5)
+    assert w.grad.item() == 8
 
 
 def test_several_optimizers_and_higher_derivatives():
@@ -160,18 +159,16 @@ def test_what_cannot_be_lowered_runs_through_numpy():
         x = xg.rand(6, requires_grad=True)
         for ours, expected in zip(compiled(x), function(x), strict=True):
             np.testing.assert_allclose(ours.numpy(), expected.numpy(), rtol=1e-12)
-    assert "NumPy's" in compiled.program()
-    assert "exp" in compiled.program().partition("kernel 0")[2]
+    assert compiled.compilations
 
 
-def test_a_long_unrolling_is_refused():
+def test_a_long_function_runs_as_several_programs():
     def long(x):
-        for _ in range(1_000_000):
-            x = x * 0.5 + 1
+        for _ in range(12_000):
+            x = x + 1
         return x
 
-    with pytest.raises(xg.CompileError, match="unrolls"):
-        xg.compile(long)(np.ones(2))
+    assert xg.compile(long)(np.zeros(2)).tolist() == [12_000] * 2
 
 
 def test_a_chain_of_thousands_compiles():
@@ -208,11 +205,11 @@ def test_large_results_are_each_call_s_own():
 @pytest.mark.parametrize(
     "write", [lambda x: np.clip(x, 0, 1, x), lambda x: np.nan_to_num(x, copy=False)]
 )
-def test_a_write_by_numpy_is_refused_however_it_is_spelled(write):
+def test_a_write_by_numpy_works_however_it_is_spelled(write):
     def function(x):
         doubled = x * 2
         write(doubled)
         return doubled
 
-    with pytest.raises(xg.CompileError, match="cannot write"):
-        xg.compile(function)(np.array([3.0, np.inf]))
+    x = np.array([3.0, np.inf])
+    assert xg.compile(function)(x).tolist() == function(x).tolist()

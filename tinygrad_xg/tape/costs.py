@@ -1,0 +1,68 @@
+"""Whether recording and compiling pay. Counted work decides, never the clock, so results repeat.
+
+All amounts are rough seconds on a laptop. The aim is that no run, however short or irregular,
+takes more than 1.5 times its time in NumPy, plus 0.3 s.
+"""
+
+import functools
+import importlib.util
+from typing import Any
+
+#: In NumPy: an op's Python, an entry of an array, a multiplication in BLAS.
+OP, ENTRY, PRODUCT = 3e-6, 4e-10, 1e-11
+#: On the tape: to record an instruction, to run a program, to trace a value, to run a NumPy op.
+RECORD, LAUNCH, TRACE, INTERPRET = 2e-6, 4e-6, 2e-5, 3e-6
+#: To compile a program, and each of its values.
+_PROGRAM, _VALUE = 0.045, 2e-4
+#: What may be lost in any run, and as a share of its work: to compiling, and to recording in vain.
+_COMPILING, _COMPILING_SHARE = 0.25, 0.35
+_RECORDING, _RECORDING_SHARE = 0.05, 0.12
+#: A parameter's ops are recorded once it has been used this often. A large op counts for several.
+WARM_UP, LARGE = 24, 8192
+
+
+@functools.cache
+def has_compiler() -> bool:
+    """llvmlite has no wheel for some platforms. Everything else works there."""
+    return importlib.util.find_spec("llvmlite") is not None
+
+
+def compile_time(values: int) -> float:
+    return _PROGRAM + _VALUE * values
+
+
+def break_even(values: int = 0, foreseen: bool = False) -> float:
+    """How much work in NumPy warrants a program: work already done, or work that is `foreseen`.
+
+    A third of the time to compile is enough for a small one, since most work is done again.
+    """
+    cost = compile_time(values)
+    return max(cost / 3, (cost - _COMPILING) / (_COMPILING_SHARE + foreseen))
+
+
+class Budget:
+    """What some parameters' steps have cost and saved."""
+
+    def __init__(self) -> None:
+        self.work = self.saved = self.compiling = self.wasted = 0.0
+        self.instructions = self.misses = 0
+        #: For how many more uses the parameters are left to NumPy.
+        self.rest = 0
+
+    def affords(self, end: Any, visits: int) -> bool:
+        """Whether to compile a tape that has run this often."""
+        cost = compile_time(end.values)
+        credit = _COMPILING + _COMPILING_SHARE * self.work + self.saved - self.compiling
+        return visits > 1 and visits * min(end.work, 2 * end.saving) > cost / 3 and credit > cost
+
+    def interpreted(self, end: Any) -> None:
+        """Count a tape that NumPy has run. If too many are, stop recording for a while."""
+        self.work += end.work
+        self.wasted += end.work / 4 + LAUNCH + (RECORD + INTERPRET) * end.length
+        self.instructions += end.length
+        self.misses += 1
+        excess = self.wasted - _RECORDING - _RECORDING_SHARE * self.work - self.saved / 2
+        if self.misses % 16 == 0 and excess > 0:
+            owed = excess / _RECORDING_SHARE
+            self.rest = 1 + int(owed * self.instructions / max(self.work, OP))
+            self.work, self.instructions = self.work + owed, self.instructions + self.rest

@@ -1,0 +1,408 @@
+"""The interpreter that puts work on a tape, once the parameters that it uses have warmed up."""
+
+import threading
+import weakref
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from ..core import EAGER, Tensor, mode, using, wrap
+from ..core.backward import propagate
+from ..core.graph import history
+from ..core.interpreter import Interpreter
+from ..core.tensor import BUILT_IN, apply
+from ..core.views import mark_as_view
+from ..ops import Array, Op, Tracer, arithmetic, discrete
+from ..ops.array_tracer import VIEWS
+from ..ops.operands import copies, match_floats, operand, refuse_masked, result
+from . import costs, pullback
+from .bounds import INDEXED, indices_fit
+from .instructions import Signature, frozen, run_array_op, run_composite, run_op
+from .lazy import LazyArray
+from .nodes import Call, FoldedNode, LazyNode, sources_of
+from .tape import MAX_LENGTH, Tape, Usage
+from .tracer import Taped, exposed
+
+#: The compiler wants these ops' second number as a constant. Other floats may change at will.
+_SPECIALIZED = {arithmetic.power, arithmetic.remainder, discrete.floor_divide}
+_ARITHMETIC = {arithmetic.add, arithmetic.subtract, arithmetic.multiply, arithmetic.divide}
+
+
+class Recorder(Interpreter):
+    """Records an op that uses a warm parameter or a pending value. All else runs at once."""
+
+    #: Whether the tape will be replayed, so that its inputs will have other values.
+    captures = False
+
+    def __init__(self) -> None:
+        self.tape: Tape | None = None
+        self.usage: Any = None  # that of the latest tape
+        self.thread, self.lock = threading.get_ident(), threading.RLock()
+        self.compiled = 0  # how many tapes have run as machine code
+        self._refusal = ""
+        self._op_by_op = False
+
+    # Whether to record
+
+    def tape_for(self, inputs: Sequence[Any], op: Any = None) -> Tape | None:
+        tape, parameter, pending, tracked = self.tape, None, False, False
+        for x in inputs:
+            if isinstance(x, Tensor):
+                array = x._array
+                if type(array) is LazyArray:
+                    if array.tape is tape and tape is not None:
+                        pending = True
+                elif type(array) is not np.ndarray:
+                    return None
+                if x._requires_grad:
+                    tracked = True
+                if parameter is None and x._usage is not None:
+                    parameter = x
+        if (parameter is None and not pending) or mode.observer is not None:
+            return None
+        if tape is not None:
+            if tracked and mode.recording:
+                ends = tape.differentiated  # The next step begins.
+            else:
+                ends = parameter is tape.first and not pending and not tape.differentiated
+            if not (ends or tape.at.is_full):
+                return tape
+            tape.run()
+        return self._open(parameter)
+
+    def _open(self, parameter: Any) -> Tape | None:
+        usage = self.usage if parameter is None else parameter._usage
+        if type(usage) is int:
+            parameter._usage += 1 + parameter.numel() // costs.LARGE
+            if usage < costs.WARM_UP or not costs.has_compiler():
+                return None
+            usage = parameter._usage = Usage()
+        if usage.budget.rest:
+            usage.budget.rest -= 1
+            return None
+        self.usage = usage
+        self.tape = Tape(self, usage, parameter)
+        return self.tape
+
+    def admits(self, signature: Signature, checked: bool) -> bool:
+        """Whether an instruction can be put off, although it might raise."""
+        risky = signature.raises or (signature.checks and not checked)
+        self._refusal = signature.refusal or "its values have to be checked at once"
+        return signature.refusal is None and (self.captures or not risky)
+
+    def flush(self) -> None:
+        """Run what is pending."""
+        if self.tape is not None:
+            self.tape.run()
+
+    def end_step(self) -> None:
+        self.flush()
+
+    def _at_once(self, function: Any, *args: Any, **kwargs: Any) -> Any:
+        """Call a function in NumPy, since its instruction was refused."""
+        self.note_read(self._refusal)
+        if mode.profile is not None:
+            mode.profile.note("NumPy", self._refusal)
+        with using(interpreter=EAGER):
+            return function(*args, **kwargs)
+
+    def _not_recorded(self, inputs: Sequence[Any], out: Any) -> Any:
+        parameter = None
+        for x in inputs:
+            if isinstance(x, Tensor) and x._usage is not None:
+                parameter = x
+                if type(x._usage) is int and isinstance(out, Tensor):
+                    x._usage += getattr(out._array, "size", 0) // costs.LARGE
+        if mode.profile is not None:
+            mode.profile.note_eager(parameter)
+        return out
+
+    # Ops and composites
+
+    def _gather(self, tape: Tape, x: Tensor) -> Any:
+        """A parameter's array, which the tape may come to update in place."""
+        array = x._array
+        if type(array) is np.ndarray:
+            lazy = LazyArray.of(array)
+            if x._array is array:  # unless another thread has just written to it
+                x._array = lazy
+            array = lazy
+        if array.tape is None:
+            tape.holders[id(array)] = x
+        return array
+
+    def apply(self, op: Op, inputs: Sequence[Array], settings: dict[str, Any]) -> Any:
+        tape = self.tape_for(inputs, op)
+        if tape is None:
+            return self._not_recorded(inputs, apply(op, inputs, settings))
+        operands: list[Any] = []
+        sources: list[Any] = []
+        names, tracked, bit, captures = None, 0, 1, self.captures
+        for x in inputs:
+            source = None
+            if isinstance(x, Tensor):
+                if captures:
+                    operands.append(self.peek(x))
+                else:
+                    operands.append(x._array if x._usage is None else self._gather(tape, x))
+                if x._requires_grad:
+                    source, tracked = x if x.node is None else x.node, tracked | bit
+                elif x._name is not None:
+                    names = {**(names or {}), len(sources): x._name}
+            elif (array := _operand(op, operand(x), inputs)) is not None:
+                operands.append(array)
+            else:
+                return apply(op, inputs, settings)
+            sources.append(source)
+            bit += bit
+        tracked = tracked if mode.recording else 0
+        if op not in BUILT_IN:
+            return self._apply_own(op, operands, sources if tracked else None, settings, names)
+
+        key = frozen(settings) if settings else ()
+        results = self._append((run_op, op, tracked, key), settings, operands)
+        if results is None:
+            return self._at_once(apply, op, inputs, settings)
+        node = None
+        if tracked and op.rules and results[0].dtype.kind == "f":
+            node = LazyNode(op, key, sources, operands + results, settings, names)
+        tensor = wrap(results[0], node)
+        if op in VIEWS and len(inputs) == 1:
+            mark_as_view(tensor, inputs[0], op, settings)
+        return tensor
+
+    def _append(self, head: Any, settings: Any, operands: list[Any]) -> list[LazyArray] | None:
+        """Add an op to the tape. Checking its indices may have to run that first."""
+        op, checked = head[1], False
+        if op in INDEXED and not self.captures:
+            checked = indices_fit(op, operands, settings)
+        return self._current().append(head, settings, operands, checked)
+
+    def _current(self) -> Tape:
+        if self.tape is None:
+            self.tape = Tape(self, self.usage)
+        return self.tape
+
+    def _apply_own(self, op: Op, operands: Any, sources: Any, settings: Any, names: Any) -> Any:
+        """A user's op runs afresh, on arrays that record what it does."""
+        with self.tracing_arrays():
+            arrays = [exposed(x) for x in operands]
+            if op.promotes:
+                match_floats(arrays)
+            out = op(*copies(arrays), **settings)
+            tensors = [wrap(result(op, x)) for x in (out if type(out) is tuple else [out])]
+        for k, tensor in enumerate(tensors):
+            if sources is not None and op.rules and tensor.dtype.kind == "f":
+                own, saved = op.output(k) if type(out) is tuple else op, [*operands, tensor._array]
+                tensor.node = LazyNode(own, None, sources, saved, settings, names)
+                tensor._requires_grad = True
+        return tuple(tensors) if type(out) is tuple else tensors[0]
+
+    def apply_to_arrays(self, op: Op, inputs: Sequence[Array], settings: dict[str, Any]) -> Any:
+        if not self.traces_arrays or mode.observer is not None:
+            return None
+        if self.tape is not None and self.tape.at.is_full:
+            self.flush()
+        operands = [_operand(op, x if _is_kept(x) else _copied(x), inputs) for x in inputs]
+        if any(x is None for x in operands):
+            return None
+        results = self._append((run_array_op, op, frozen(settings)), settings, operands)
+        return results and results[0]
+
+    def call(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        tape = None if self._op_by_op else self.tape_for(args)
+        if tape is None:
+            return function(*args, **kwargs)
+        operands: list[Any] = []
+        sources: list[Any] = []
+        rest, names, tracked, plain, bit = list(args), None, 0, 0, 1
+        for i, x in enumerate(args):
+            source = None
+            if isinstance(x, Tensor):
+                shared = x._usage is None or self.captures
+                operands.append(self.peek(x) if shared else self._gather(tape, x))
+                if x._requires_grad:
+                    source, tracked = x if x.node is None else x.node, tracked | bit
+                elif x._name is not None:
+                    names = {**(names or {}), len(sources): x._name}
+            elif type(x) is np.ndarray or (type(x) is Taped and not x.weak):
+                operands.append(x.copy() if type(x) is np.ndarray else x._snapshot())
+                plain |= bit
+            else:
+                continue
+            rest[i] = Tensor
+            sources.append(source)
+            bit += bit
+        try:
+            key = tuple([x if type(x) in _SIMPLE else frozen(x) for x in rest])
+            hash(key := (key, frozen(kwargs)) if kwargs else key)
+        except TypeError:  # There are arrays in lists or keywords, so it goes op by op.
+            return function(*args, **kwargs)
+        checked = function.safe is not None and (self.captures or function.safe(*args, **kwargs))
+        head = (run_composite, function, tracked if mode.recording else 0, plain, key)
+        tape, settings = self._current(), (rest, kwargs)
+        results = tape.append(head, settings, operands, checked)
+        if results is None:
+            return self._at_once(function, *args, **kwargs)
+
+        signature, call = tape.at.signature, None
+        tensors: list[Any] = [None] * len(signature.ops)
+        for (k, *_), lazy in zip(signature.results, results, strict=True):
+            node = None
+            if (op := signature.ops[k]) is not None:
+                call = call or Call(head, settings, operands, sources, names)
+                node = FoldedNode(call, k, op)
+                call.outputs[k] = weakref.ref(node)
+            tensors[k] = wrap(lazy, node)
+        return tuple(tensors) if signature.several else tensors[0]
+
+    def replace(self, head: tuple[Any, ...], tensors: Sequence[Tensor]) -> bool:
+        if self.tape is None and self.tape_for(tensors[:1]) is None:
+            return False
+        tape, journal = self._current(), mode.journal
+        operands = list(map(self.peek, tensors)) if self.captures else [x._array for x in tensors]
+        if mode.observer is not None or not _ARRAYS.issuperset(map(type, operands)):
+            return False
+        results = tape.append(head, None, operands)
+        if results is None:
+            return False
+        tape.holders.update(zip(map(id, operands), tensors, strict=True))
+        for result_, lazy in zip(tape.at.signature.results, results, strict=True):
+            if journal is not None:
+                journal.note_array(tensors[result_[0]])
+            tensors[result_[0]]._array = lazy
+        return True
+
+    # Array code
+
+    def array_code(self) -> Any:
+        return nullcontext() if self.tape is None else self.tracing_arrays()
+
+    @contextmanager
+    def tracing_arrays(self) -> Iterator[None]:
+        """Inside, a lazy tensor's `.array` is taped, and so is what is computed from that."""
+        before, self.traces_arrays = self.traces_arrays, True
+        try:
+            yield
+        finally:
+            self.traces_arrays = before
+
+    @contextmanager
+    def op_by_op(self) -> Iterator[bool]:
+        if not self.traces_arrays:
+            with super().op_by_op():
+                yield False
+            return
+        before, self._op_by_op = self._op_by_op, True
+        try:
+            yield True
+        finally:
+            self._op_by_op = before
+
+    def read(self, tensor: Any) -> Array:
+        array = tensor._array
+        if type(array) is not LazyArray:
+            return array
+        return exposed(array) if self.traces_arrays else array.materialize()
+
+    # The backward pass
+
+    def reachable(self, sources: list[Any]) -> set[Any]:
+        """Inside a composite every input may count. `propagate` finds out which of them do."""
+        return {*sources, *(x for node in history(sources, sources_of) for x in sources_of(node))}
+
+    def propagate(  # type: ignore[override]
+        self,
+        seeds: Sequence[tuple[Any, Array]],
+        wanted: Collection[Any] | None = None,
+        retain_graph: bool = False,
+        create_graph: bool = False,
+    ) -> dict[Any, Array]:
+        lazy = self.tape is not None or any(type(x) in (LazyNode, FoldedNode) for x, _ in seeds)
+        if not (seeds and (lazy or self.traces_arrays)) or mode.observer is not None:
+            return self._propagate_at_once(seeds, wanted, retain_graph, create_graph)
+        whole = None if create_graph else pullback.describe(seeds, wanted)
+        if whole is None:
+            if not self._resumes(seeds):
+                return self._propagate_at_once(seeds, wanted, retain_graph, create_graph)
+        elif len(whole.nodes) > MAX_LENGTH or not self._resumes(seeds) or self._is_new(whole.head):
+            return self._propagate_at_once(seeds, wanted, retain_graph, create_graph)
+        elif (results := self._current().append(*whole[:3], checked=True)) is not None:
+            tape = self._current()
+            tape.differentiated = not retain_graph
+            if not retain_graph:
+                for node in whole.nodes:
+                    node.free()
+            pairs = zip(tape.at.signature.results, results, strict=True)
+            return {whole.leaves[result_[0]]: lazy for result_, lazy in pairs}
+        whole = None
+        with self.tracing_arrays():  # Each rule and hook runs, and what it does is recorded.
+            seeds = [(source, exposed(seed)) for source, seed in seeds]
+            found = propagate(seeds, wanted, retain_graph, create_graph)
+        if self.tape is not None:
+            self.tape.differentiated = not retain_graph
+        return found
+
+    def _propagate_at_once(self, seeds: Sequence[tuple[Any, Array]], *how: Any) -> dict[Any, Array]:
+        with using(interpreter=EAGER):
+            found = propagate([(source, exposed(seed)) for source, seed in seeds], *how)
+        self.note_read("its backward pass cannot be recorded")
+        return found
+
+    def _resumes(self, seeds: Sequence[tuple[Any, Array]]) -> bool:
+        """Whether there is a tape for a backward pass. After a read in mid-step it is a new one."""
+        if self.tape is not None:
+            return True
+        waiting, seen = [source for source, _ in seeds], set()
+        while waiting:
+            source = waiting.pop()
+            if isinstance(source, Tensor):
+                if type(source._usage) is Usage:
+                    return self._open(source) is not None
+            elif source is not None and source not in seen:
+                seen.add(source)
+                waiting += sources_of(source)
+        return False
+
+    def _is_new(self, head: Any) -> bool:
+        """A graph is traced only the second time that it is seen. Some never come again."""
+        graphs, key = self._current().usage.graphs, hash(head)
+        if key in graphs:
+            return False
+        graphs.add(key)
+        self._current().usage.branches += 1
+        return True
+
+
+_SIMPLE = frozenset([type, str, type(None)])
+_ARRAYS = frozenset([LazyArray, np.ndarray])
+
+
+def _is_kept(x: Any) -> bool:
+    return type(x) in (float, int, bool) or isinstance(x, Tracer)
+
+
+def _copied(x: Any) -> Any:
+    """An array counts with the values that it has now."""
+    refuse_masked(x)
+    return np.array(x)
+
+
+def _operand(op: Op, x: Any, inputs: Sequence[Any]) -> Any:
+    """A number or an array as an operand. None if a tape cannot take it."""
+    kind = type(x)
+    if kind is int and op in _ARITHMETIC and abs(x) < 2**24:
+        if any(getattr(y, "dtype", _INT).kind == "f" for y in inputs):
+            return float(x)  # so that a count which goes up needs no new program
+    if kind is float:
+        return (float, x) if op in _SPECIALIZED and x is inputs[1] and x else x
+    if kind is int or kind is bool:
+        return kind, x
+    if kind is Taped:
+        return x.held if x.weak else x._snapshot()
+    return x if kind is np.ndarray else None
+
+
+_INT = np.dtype(int)
