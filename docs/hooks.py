@@ -146,7 +146,7 @@ def members(cls):
 def signature(name, thing):
     try:
         parameters = inspect.signature(thing).parameters.values()
-    except (TypeError, ValueError):  # A property or a plain exception has none.
+    except TypeError, ValueError:  # A property or a plain exception has none.
         return ""
     bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
     text = re.sub(r"<(?:class '|function )([\w.]+).*?>", r"\1", str(inspect.Signature(bare)))

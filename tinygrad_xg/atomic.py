@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+lazy import fcntl
 
 
 def write_file(path: str | os.PathLike[str], content: str | bytes) -> None:
@@ -59,8 +60,6 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 def _flush(descriptor: int) -> None:
     if sys.platform == "darwin":  # There, fsync stops at the drive's cache.
-        import fcntl
-
         with suppress(OSError):  # A network drive refuses it.
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
             return

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.utils import check_consistent_length
+lazy import pandas
 
 from .estimator import as_table, plain, repeat, require_count, seeds
 from .estimator.members import indexable, member, take
@@ -156,8 +157,6 @@ def _test_set(draw: Callable[..., Any], rng: np.random.Generator) -> tuple[Any, 
     Xs, ys = zip(first, *(draw(rng) for _ in range(_TEST_ROWS // len(first[1]))), strict=True)
     y = np.concatenate([_numbers(part, "y") for part in ys])
     if hasattr(first[0], "iloc"):
-        import pandas
-
         return pandas.concat(Xs), y
     if sparse.issparse(first[0]):
         return sparse.vstack(Xs, format="csr"), y

@@ -7,6 +7,9 @@ import sys
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
+lazy from tabulate import simple_separated_format, tabulate
+lazy from wcwidth import wcswidth
+
 _SPELLINGS = {
     **dict(zip("⎡⎢⎣⎤⎥⎦═─∂−·⋅⊙×∧′⊤⋮⋱₀₁₂₃₄₅₆₇₈₉", "[[[]]]=-d-***x&'T::0123456789", strict=True)),
     **{"ŷ": "yhat", "∑": "sum", "Σ": "sum", "∏": "prod", "√": "sqrt", "…": "...", "⋯": "..."},
@@ -48,8 +51,6 @@ def keep_output_readable() -> None:
 @functools.lru_cache(maxsize=4096)  # Setting blocks side by side measures each many times.
 def width_of(text: str) -> int:
     """The columns that text takes: two for a Chinese character, and none for an accent."""
-    from wcwidth import wcswidth
-
     return width if (width := wcswidth(text)) >= 0 else len(text)
 
 
@@ -65,8 +66,6 @@ def text_table(
     >>> text_table([["name", "n"], ["density", "17"]], right=[1])
     ['name      n', 'density  17']
     """
-    from tabulate import simple_separated_format, tabulate
-
     if not (rows := list(rows)):
         return []
     sides = ["right" if i in right else "left" for i in range(max(map(len, rows)))]

@@ -20,7 +20,7 @@ print(*sorted(loaded - sys.stdlib_module_names - {"numpy"}))
 
 def test_eager_use_loads_nothing_of_weight_but_numpy():
     done = subprocess.run([sys.executable, "-c", PROGRAM], capture_output=True, text=True)
-    assert done.stdout.split() == ["lazy_loader", "tinygrad_xg"], done.stderr
+    assert done.stdout.split() == ["tinygrad_xg"], done.stderr
 
 
 def test_every_listed_name_can_be_had():

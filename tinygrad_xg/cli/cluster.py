@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 import numpy as np
+lazy from sklearn.exceptions import ConvergenceWarning
 
 import tinygrad_xg as xg
 
@@ -13,6 +14,7 @@ from ..ops import Array
 from ..terminal import text_table
 from . import options
 from .outputs import by_row, check_outputs, write_csv
+lazy from .cluster_plot import draw
 
 #: The internal indices compare all pairs of rows, so a longer table is sampled, for its plot too.
 _SAMPLE = 5000
@@ -87,8 +89,6 @@ def cluster(
         if target is not None:
             indices |= _agreement(table, target, labels)
 
-        from .cluster_plot import draw  # It loads matplotlib, which an error need not wait for.
-
         notes = draw(plot, encoder, X[sample], labels[sample], centres)
         write_csv(output, by_row(table, {"cluster": labels}, table.find(*ignore), reading))
 
@@ -116,8 +116,6 @@ def cluster(
 
 
 def _fitted(X: Array, k: int, seed: int, file: Path) -> Any:
-    from sklearn.exceptions import ConvergenceWarning
-
     if k > len(X):
         raise ValueError(f"{file} has {len(X)} rows, too few for {k} clusters. Lower -k")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -4,6 +4,10 @@ from pathlib import Path
 
 import click
 
+lazy import tinygrad_xg as xg
+
+lazy from ..teaching.words import Words
+
 
 @click.command(context_settings={"show_default": True})
 @click.option("--melon", type=click.IntRange(1, 17), default=1, help="Its number in the table.")
@@ -33,10 +37,6 @@ def explain(
     Prints each of the book's quantities by its hand formula and by autograd, and writes a page
     that shows them on the network.
     """
-    import tinygrad_xg as xg
-
-    from ..teaching.words import Words
-
     say = Words(lang)
     X, y = xg.data.watermelon(version)
     x, label = X[melon - 1], y[melon - 1]

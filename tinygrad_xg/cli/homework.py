@@ -13,6 +13,8 @@ import tinygrad_xg as xg
 from ..terminal import text_table
 from . import options
 from .outputs import check_outputs, write_csv
+lazy from ..homework.words import WORDS
+lazy from ..teaching.words import Words
 
 _NEURONS = click.IntRange(1, 4)
 _reading = options._together(
@@ -71,9 +73,6 @@ def write(
     **rest: Any,
 ) -> None:
     """Write a sheet and a worked solution for each student in ROSTER."""
-    from ..homework.words import WORDS
-    from ..teaching.words import Words
-
     with _errors_in_one_line():
         problem = xg.homework.Network(inputs, hidden, outputs, eta)
         ids = xg.homework.write(roster, output, problem, **rest)

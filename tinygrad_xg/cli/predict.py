@@ -10,6 +10,7 @@ import tinygrad_xg as xg
 
 from . import options
 from .outputs import by_row, check_outputs, csv_text, write_csv
+lazy from .model import TableModel, in_words
 
 
 @click.command()
@@ -39,8 +40,6 @@ def predict(
     Example:
       tinygrad-xg predict melons.safetensors market.csv -o predictions.csv
     """
-    from .model import TableModel, in_words  # It loads pandas.
-
     check_outputs([model_file, file], [output])
     with options.errors_in_one_line():
         model = TableModel.load(model_file)

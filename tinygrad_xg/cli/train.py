@@ -8,6 +8,7 @@ from click.core import ParameterSource
 
 from . import compare, options
 from .outputs import check_outputs
+lazy from .learn import learn, summary
 
 _ALWAYS = {"hidden", "lr", "epochs", "seed", "as_json"}
 
@@ -90,8 +91,6 @@ def train(
     if file is None:
         found = compare.compare(data, hidden or 10, lr or 1.0, epochs or 5000, seed)
         return options.show(found, compare.in_words(found), as_json)
-
-    from .learn import learn, summary  # It loads pandas.
 
     output = output or Path(f"{file.stem}.safetensors")
     check_outputs([file], [output])

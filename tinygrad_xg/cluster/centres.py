@@ -70,7 +70,7 @@ class Centres:
         self.tally = Runner(tally, d, block=max(512, k), compile=compiled)
 
     @staticmethod
-    def at(centres: Array, X: Array) -> "Centres":
+    def at(centres: Array, X: Array) -> Centres:
         """Runners that suit `X`, set to these centres. The next call may take them over."""
         compiled = X.size * len(centres) >= WORTH_COMPILING
         found = kept(Centres, *centres.shape, X.dtype, compiled)

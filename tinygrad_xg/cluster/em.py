@@ -78,12 +78,12 @@ class Gaussians:
         self.log_density = runner(lambda x: posteriors(x)[1])
 
     @staticmethod
-    def suited_to(X: Array, k: int) -> "Gaussians":
+    def suited_to(X: Array, k: int) -> Gaussians:
         """They are kept from call to call, so set their tensors before each use."""
         d = X.shape[1]
         return kept(Gaussians, k, d, X.size * k * (d + 16) >= _WORTH_COMPILING)
 
-    def set(self, mixture: Mixture) -> "Gaussians":
+    def set(self, mixture: Mixture) -> Gaussians:
         self.mu.array = self.origins.array = mixture.means[:, None].copy()
         self.whitening.array = W = mixture.whitening()
         log_scale = np.log(W.diagonal(axis1=1, axis2=2) / math.sqrt(2 * math.pi)).sum(axis=1)

@@ -5,7 +5,26 @@
 ((17, 19), (17,))
 """
 
-import lazy_loader
+lazy from .batching import batches
+lazy from .encoding import Encoder
+lazy from .idx import read_idx, read_mnist
+lazy from .melons import watermelon, watermelon_features, watermelon_table
+lazy from .reading import read_table
+lazy from .table import Table
+lazy from .toys import circles, moons, two_spirals, xor
 
-# The names in __init__.pyi are imported when first used, since tables load pandas.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "Encoder",
+    "Table",
+    "batches",
+    "circles",
+    "moons",
+    "read_idx",
+    "read_mnist",
+    "read_table",
+    "two_spirals",
+    "watermelon",
+    "watermelon_features",
+    "watermelon_table",
+    "xor",
+]

@@ -41,8 +41,6 @@ _OTHER_FORMATS = {
 }
 #: Where spaces part numbers, as in "18.0  8  307.0<tab>name", a tab may be just one more blank.
 _TWO_NUMBERS = re.compile(r"(?<!\S)[-+]?\d+(\.\d* |  ) *[-+]?\d")
-#: Before 3.1, pandas' quickest parser could miss the last bit of a number.
-_EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
 
 def _as_utf_8(raw: bytes, encoding: str | None) -> tuple[bytes, str]:
@@ -148,7 +146,6 @@ class Delimited:
                 skipinitialspace=True,
                 skip_blank_lines=False,
                 low_memory=False,
-                **_EXACT,
             )
         except ValueError:
             return None

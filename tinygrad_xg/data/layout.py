@@ -126,7 +126,7 @@ def _like_a_title(cells: Array, grid: Grid, header: bool) -> bool:
     if columns.is_number(word) or word in categories or len(values) < len(numbers):
         return False
     repeated = len(set(categories)) < len(categories)
-    return repeated and abs(values[0] - values[1:].mean()) > 3 * np.ptp(values[1:]) > 0
+    return repeated and bool(abs(values[0] - values[1:].mean()) > 3 * np.ptp(values[1:]) > 0)
 
 
 def _all_names(cells: Array) -> bool:

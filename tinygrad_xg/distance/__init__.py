@@ -1,6 +1,7 @@
 """Distances (the book's section 9.3), and nearest neighbours."""
 
-import lazy_loader
+lazy from .categories import VDM, MinkovDM
+lazy from .metric import minkowski
+lazy from .neighbours import nearest, pairwise
 
-# The names in __init__.pyi are imported when first used, since most load scikit-learn.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = ["VDM", "MinkovDM", "minkowski", "nearest", "pairwise"]

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from .tables import canonical, number, read_students, save
 from .words import WORDS
 
 VERSION = 1  # of the key
-Sheet: TypeAlias = tuple[dict[str, Array], list[Question]]
+type Sheet = tuple[dict[str, Array], list[Question]]
 _HEADINGS = ("id", "name", "score", "out of", "comment")
 
 
@@ -165,5 +165,5 @@ def _read_key(
             for each in key["students"]
         }
         return Words(key["lang"], WORDS), key["decimals"], sheets, _columns(sheets.values())
-    except (json.JSONDecodeError, UnicodeError, LookupError, TypeError):
+    except json.JSONDecodeError, UnicodeError, LookupError, TypeError:
         raise ValueError(f"{path} is not the key.json of a homework, or is damaged") from None

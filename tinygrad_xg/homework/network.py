@@ -135,7 +135,10 @@ class Network:
 
     def draw(self, rng: np.random.Generator) -> Exercise:
         d, q, l = self.d, self.q, self.l
-        givens = {"x": (rng.permutation(9)[:d] + 1) / 10, "y": rng.choice([0.0, 1.0], l)}
+        givens: dict[str, Array] = {
+            "x": (rng.permutation(9)[:d] + 1) / 10,
+            "y": rng.choice([0.0, 1.0], l),
+        }
         givens["eta"] = np.array(self.eta or rng.integers(5, 10) / 10, float)
         for name, shape in {"v": (d, q), "gamma": (q,), "w": (q, l), "theta": (l,)}.items():
             givens[name] = rng.integers(1, 10, shape) * rng.choice([-1, 1, 1], shape) / 10

@@ -1,7 +1,7 @@
 """An exercise as a chain of questions, and how far rounding may move each answer."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Estimate(NamedTuple):
         return abs(written - self.value) / np.where(self.steady(unit), self.error, unit)
 
 
-Known: TypeAlias = dict[str, Estimate]
+type Known = dict[str, Estimate]
 
 
 class Method(NamedTuple):

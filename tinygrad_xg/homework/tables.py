@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy import xlsxwriter
 
 from ..atomic import write_file
 from ..data import columns
@@ -127,8 +128,6 @@ def save(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     """
     if Path(path).suffix.lower() != ".xlsx":
         raise ValueError(f"end {os.fspath(path)!r} in .xlsx")
-    import xlsxwriter
-
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})

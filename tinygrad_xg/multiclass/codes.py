@@ -53,7 +53,7 @@ def as_code(code: Any) -> Array:
         if isinstance(code, list | tuple):
             code = [[_SYMBOLS[x] for x in row] if isinstance(row, str) else row for row in code]
         matrix = np.asarray(code, float)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise ValueError(f"{rule}, not {code!r}") from None
     if matrix.ndim != 2 or not matrix.size or (matrix != np.sign(matrix)).any():
         raise ValueError(f"{rule}, not {code!r}")

@@ -1,6 +1,34 @@
 """The networks of the book's chapter 5."""
 
-import lazy_loader
+lazy from .art import ART1, FuzzyART
+lazy from .boltzmann import BoltzmannMachine
+lazy from .bp import BPNetwork
+lazy from .bp_estimators import BPClassifier, BPRegressor
+lazy from .cascade import CascadeCorrelationClassifier
+lazy from .dbn import DBNClassifier
+lazy from .elman import Elman
+lazy from .neuron import MPNeuron, gate
+lazy from .perceptron import Perceptron
+lazy from .rbf import RBFClassifier, RBFNetwork, RBFRegressor
+lazy from .rbm import RBM
+lazy from .som import SOM
 
-# The names in __init__.pyi are imported when first used, since the estimators load scikit-learn.
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "ART1",
+    "RBM",
+    "SOM",
+    "BPClassifier",
+    "BPNetwork",
+    "BPRegressor",
+    "BoltzmannMachine",
+    "CascadeCorrelationClassifier",
+    "DBNClassifier",
+    "Elman",
+    "FuzzyART",
+    "MPNeuron",
+    "Perceptron",
+    "RBFClassifier",
+    "RBFNetwork",
+    "RBFRegressor",
+    "gate",
+]

@@ -29,9 +29,9 @@ def low_and_span(bounds: Any, columns: int) -> tuple[Array, Array]:
     """From `(low, high)`, each a number or one for each column."""
     try:
         low, high = (np.broadcast_to(np.asarray(end, float), columns) for end in bounds)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"bounds must be (low, high), such as (0, 255), not {bounds!r}") from None
-    if not (np.isfinite([low, high]).all() and (low < high).all()):
+    if not (np.isfinite(low) & np.isfinite(high) & (low < high)).all():
         raise ValueError(f"bounds must be finite, with low below high, not {bounds!r}")
     return low.copy(), high - low
 

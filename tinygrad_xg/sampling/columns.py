@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+lazy import pandas
 
 from ..estimator import as_table
 from ..ops import Array
@@ -101,8 +102,6 @@ class Columns:
         return numbers.dtype if exact else object
 
     def _frame(self, numbers: Array, rows: dict[int, Array]) -> Any:
-        import pandas
-
         columns = {j: self._column(j).iloc[rows[j]].reset_index(drop=True) for j in rows}
         for j, values in zip(self.numeric.tolist(), numbers.T, strict=True):
             dtype = self.dtypes[j]
@@ -112,6 +111,4 @@ class Columns:
 
 def _codes(column: Any) -> Array:
     """A number for each category. An empty cell is one more category."""
-    import pandas
-
     return pandas.factorize(column, use_na_sentinel=False)[0]

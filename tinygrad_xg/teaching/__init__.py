@@ -4,10 +4,8 @@ record.py watches the one real pass. graph_view.py and book_view.py tell it as s
 and text.py, latex.py and page.py set those slides, each for its medium.
 """
 
-import lazy_loader
-
 from .lesson import Lesson, explain
 from .record import Step, Value
+lazy from . import plots as plots
 
 __all__ = ["Lesson", "Step", "Value", "explain"]
-__getattr__ = lazy_loader.attach(__name__, ["plots"])[0]  # They load matplotlib.

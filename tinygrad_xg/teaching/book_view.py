@@ -159,15 +159,18 @@ class BookView:
 
         squares = [f"({n(a)} - {n(t)})^2" for a, t in zip(yhat, y, strict=True)]
         worked: dict[str, list[Part]] = {
-            "alpha": total(list(map(n, v[:, 0], x))),
+            "alpha": total(list(map(n, v[:, 0], x, strict=True))),
             "b": [f"f({n(alpha[0])} - {n(gamma[0])})"],
-            "beta": total(list(map(n, w[:, 0], b))),
+            "beta": total(list(map(n, w[:, 0], b, strict=True))),
             "yhat": [f"f({n(beta[0])} - {n(theta[0])})"],
             "E": total([rf"\frac{{1}}{{2}} \, {square}" for square in squares]),
             "g": [*slope(yhat[0]), f"({n(y[0])} - {n(yhat[0])})"],
             "delta_w": [n(eta, g[0], b[0])],
             "delta_theta": [f"-{n(eta, g[0])}"],
-            "e": [*slope(b[0]), f"({' '.join(map(str, total(list(map(n, w[0], g)))))})"],
+            "e": [
+                *slope(b[0]),
+                f"({' '.join(map(str, total(list(map(n, w[0], g, strict=True)))))})",
+            ],
             "delta_v": [n(eta, e[0], x[0])],
             "delta_gamma": [f"-{n(eta, e[0])}"],
         }

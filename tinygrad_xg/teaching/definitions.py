@@ -67,7 +67,7 @@ class Definitions:
     def _copy(self, function: Any, name: str) -> str:
         try:
             tree = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]
-        except (OSError, TypeError, SyntaxError):
+        except OSError, TypeError, SyntaxError:
             tree = None
         if not isinstance(tree, ast.FunctionDef) or tree.name != function.__name__:
             del self.statements[name]

@@ -80,4 +80,4 @@ def summary(array: Array, digits: int) -> list[str]:
 def aligned(rows: list[list[str]], gap: str) -> list[str]:
     """The rows as text, with each column flush right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [gap.join(map(str.rjust, row, widths)) for row in rows]
+    return [gap.join(map(str.rjust, row, widths, strict=True)) for row in rows]

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import graphviz
+lazy import pygraphviz
 
 from ..atomic import write_file
 
@@ -70,8 +71,6 @@ def _pygraphviz() -> Any:
     Its own old Fontconfig prints a harmless warning about a newer system's settings, and does so
     from C, so the first layout runs with the standard error stream closed off.
     """
-    import pygraphviz
-
     saved = os.dup(2)
     try:
         with open(os.devnull, "w") as nowhere:

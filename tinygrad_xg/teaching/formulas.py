@@ -12,6 +12,8 @@ from collections.abc import Callable
 from typing import Any
 from xml.etree import ElementTree
 
+lazy from latex2mathml.converter import convert_to_element
+
 _NAME = re.compile(r"\\text\{hex:([0-9a-f]*)\}")
 _TIGHT = {"lspace": "0", "rspace": "0"}
 _GREEK = (
@@ -64,8 +66,6 @@ def to_latex(formula: str) -> str:
 
 
 def _tree(formula: str) -> ElementTree.Element:
-    from latex2mathml.converter import convert_to_element
-
     try:
         root = convert_to_element(formula)
     except Exception as error:  # The converter has a class for each mistake, and no base.

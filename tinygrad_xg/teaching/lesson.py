@@ -5,7 +5,9 @@ import operator
 import os
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import graphviz
 
 from ..atomic import write_file
 from ..core import Tensor
@@ -15,12 +17,12 @@ from .quantities import BookStep, Quantity, book_step
 from .record import Step, record
 from .values import Value
 from .words import Words
-
-if TYPE_CHECKING:
-    import graphviz
-
-    from .book_view import BookView
-    from .graph_view import GraphView
+lazy from .book_view import BookView
+lazy from .graph_view import GraphView
+lazy from .latex import lesson_latex
+lazy from .page import framed, page
+lazy from .source import program
+lazy from .text import lesson_text
 
 FORMATS = (".html", ".svg", ".png", ".pdf", ".dot", ".tex", ".py", ".txt")
 
@@ -34,7 +36,7 @@ def explain(
     eta: float = 0.1,
     digits: int = 4,
     max_nodes: int = 60,
-) -> "Lesson":
+) -> Lesson:
     """Record the backward pass from `loss`, leaving the graph and every `.grad` as they were.
 
     `lang` is "en" or "zh". `gradient` is the upstream gradient, as in `backward`. The error of a
@@ -121,21 +123,17 @@ class Lesson:
     # The drawing and the media load their libraries, so each is imported when first asked for.
 
     @cached_property
-    def _graph_view(self) -> "GraphView":
-        from .graph_view import GraphView
-
+    def _graph_view(self) -> GraphView:
         return GraphView(self._values, self.steps, self._say, self._digits, self._max_nodes)
 
     @cached_property
-    def _view(self) -> "GraphView | BookView":
-        from .book_view import BookView
-
+    def _view(self) -> GraphView | BookView:
         return BookView(self._book, self._say, self._digits) if self._book else self._graph_view
 
     def _tell(self, step: Step) -> Any:
         return self._graph_view.tell(step)
 
-    def graph(self, direction: str = "TB") -> "graphviz.Digraph":
+    def graph(self, direction: str = "TB") -> graphviz.Digraph:
         """The drawing, from top to bottom or with "LR" from left to right.
 
         >>> x = xg.tensor(2.0, requires_grad=True)
@@ -153,8 +151,6 @@ class Lesson:
         >>> r"\frac{\partial L}{\partial x} & = 7.389" in xg.explain(x.exp()).latex()
         True
         """
-        from .latex import lesson_latex
-
         return lesson_latex(self._view.title, self._view.slides, self._say, document)
 
     def source(self) -> str:
@@ -166,8 +162,6 @@ class Lesson:
         >>> program["forward_backward"](x=np.array(5.0))
         (np.float64(25.0), {'x': np.float64(10.0)})
         """
-        from .source import program
-
         return program(self._values, self.steps, self._say)
 
     def html(self) -> str:
@@ -177,8 +171,6 @@ class Lesson:
         >>> xg.explain(x * x).html()[:15]
         '<!doctype html>'
         """
-        from .page import page
-
         return page(self._view, self._say)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -206,14 +198,10 @@ class Lesson:
         write_file(path, content)
 
     def _text(self, encoding: str | None = None) -> str:
-        from .text import lesson_text
-
         return lesson_text(self._view.title, self._view.slides, self._say, encoding)
 
     def __repr__(self) -> str:
         return self._text()
 
     def _repr_html_(self) -> str:
-        from .page import framed
-
         return framed(self.html(), self._view.title)

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from ..ops import Array, Op
 from ..ops.indexing import Patch, add_patches
 from .names import give_names
 from .values import Value, read_only, values_behind
-
-if TYPE_CHECKING:
-    from .slides import Slide
+lazy from .latex import slide_latex
+lazy from .page import lone_slide
+lazy from .slides import Slide
+lazy from .text import slide_text
 
 #: The longest side of a Jacobian that is worked out, which takes a call of the rule for each row.
 JACOBIAN_SIDE = 6
@@ -42,7 +43,7 @@ class Step:
     #: This is contribution number `use` of the `uses` that the input gets.
     use: int
     #: All the steps to the same input, in their order.
-    siblings: list["Step"]
+    siblings: list[Step]
     #: What the rule returned. A patch is spread out only when it is read, or the steps of `x[t]` in
     #: a loop would each hold a whole array of zeros.
     _returned: Array | Patch
@@ -50,7 +51,7 @@ class Step:
     _sum: Array = None
     _patched: bool = False
     #: How the lesson that holds this step tells it.
-    tell: "Callable[[Step], Slide]" = None  # type: ignore[assignment]
+    tell: Callable[[Step], Slide] = None  # type: ignore[assignment]
 
     @property
     def uses(self) -> int:
@@ -147,18 +148,12 @@ class Step:
         >>> "From L back to x" in xg.explain(x.exp()).steps[0].latex()
         True
         """
-        from .latex import slide_latex  # Each medium is imported when first asked for.
-
         return slide_latex(self.tell(self))
 
     def __repr__(self) -> str:
-        from .text import slide_text
-
         return slide_text(self.tell(self))
 
     def _repr_html_(self) -> str:
-        from .page import lone_slide
-
         return lone_slide(self.tell(self))
 
 

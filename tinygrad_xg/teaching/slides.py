@@ -1,12 +1,12 @@
 """What a lesson says, in a form that text, LaTeX and HTML can each be made from."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from .digits import Grid
 
 #: A piece of an equation: LaTeX, or a matrix of numbers.
-Part: TypeAlias = str | Grid
+type Part = str | Grid
 
 
 class Line(NamedTuple):

@@ -244,7 +244,7 @@ def run(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     """Follow a function through, or if it needs real arrays, write a call of the function."""
     try:
         return function(*args, **kwargs)
-    except (TypeError, AttributeError, ValueError, IndexError):
+    except TypeError, AttributeError, ValueError, IndexError:
         if not getattr(function, "__module__", "").startswith(__name__.partition(".")[0]):
             # A user's function may write into its arguments, so the engine gives it copies too.
             args = [call("np.array", np.array, [x], {}) if type(x) is Symbol else x for x in args]

@@ -35,7 +35,7 @@ def _block(part: Part, encoding: str | None) -> list[str]:
 def _beside(blocks: list[list[str]]) -> list[str]:
     widths = [max(map(width_of, block)) for block in blocks]
     rows = itertools.zip_longest(*blocks, fillvalue="")
-    return [" ".join(map(pad, row, widths)) for row in rows]
+    return [" ".join(map(pad, row, widths, strict=True)) for row in rows]
 
 
 def _equation(line: Line, room: int, encoding: str | None) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib import font_manager, rcParams
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+lazy from matplotlib import pyplot
 
 from ...atomic import write_file
 
@@ -21,8 +22,6 @@ _NO_WIDTH = "\N{ZERO WIDTH SPACE}"
 def axes_or_new(ax: Axes | None) -> Axes:
     """The caller's axes, or those of a new figure."""
     if ax is None:
-        from matplotlib import pyplot  # It chooses a backend, which a caller with axes has done.
-
         ax = pyplot.subplots(layout="constrained")[1]
     return ax
 

@@ -6,10 +6,15 @@ from typing import Any
 import numpy as np
 from matplotlib import colormaps, patheffects, rcParams
 from matplotlib.axes import Axes
+lazy from matplotlib import pyplot
+lazy from scipy.spatial import ConvexHull, QhullError
+lazy from sklearn.base import clone
 
 from ...ops import Array
 from .canvas import MARKERS, finish
 from .labels import labels
+lazy from ...cluster import KMeans
+lazy from ...estimator import as_table
 
 #: Without a choice of rounds, at most this many are drawn.
 _PANELS = 6
@@ -35,11 +40,6 @@ def kmeans_rounds(
     >>> panels[-1].get_title()
     'After round 4: E = 0.4126'
     """
-    from sklearn.base import clone
-
-    from ...cluster import KMeans
-    from ...estimator import as_table
-
     say, points = labels(lang), as_table(X)
     if not isinstance(model, KMeans):
         raise TypeError(f"this draws an xg.cluster.KMeans, not a {type(model).__module__} model")
@@ -70,8 +70,6 @@ def kmeans_rounds(
 
 
 def _grid(count: int) -> list[Axes]:
-    from matplotlib import pyplot  # It chooses a backend, which a caller with axes has done.
-
     columns = 2 if count == 4 else min(count, 3)
     rows = -(-count // columns)
     figure = pyplot.figure(figsize=(4 * columns, 3.2 * rows), layout="constrained")
@@ -98,8 +96,6 @@ def _draw(ax: Axes, points: Array, clusters: Array, paths: Array) -> None:
 
 def _outline(points: Array) -> Array:
     """The corners of the convex hull, or the points themselves if they lie on one line."""
-    from scipy.spatial import ConvexHull, QhullError
-
     try:
         return points[ConvexHull(points).vertices] if len(points) > 2 else points
     except QhullError:

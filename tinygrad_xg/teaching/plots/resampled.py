@@ -5,9 +5,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+lazy from matplotlib import pyplot
+lazy from sklearn.base import clone
 
 from .canvas import MARKERS, finish, legend_entry, move_legend
 from .labels import labels
+lazy from ...estimator import plain
 
 
 def resampling(
@@ -28,10 +31,6 @@ def resampling(
     >>> [text.get_text() for text in after.get_legend().get_texts()]
     ['0 (17)', '0: new (4)', '1 (17)']
     """
-    from sklearn.base import clone
-
-    from ...estimator import plain
-
     say, X, y = labels(lang), plain(X), plain(y)
     if np.shape(X)[1:] != (2,) or np.shape(y) != np.shape(X)[:1]:
         raise ValueError(
@@ -42,8 +41,6 @@ def resampling(
     X_after, y_after = map(np.asarray, clone(sampler).fit_resample(X, y))
     X, y = np.asarray(X), np.asarray(y)
     if axes is None:
-        from matplotlib import pyplot
-
         shared: dict[str, Any] = {"sharex": True, "sharey": True, "layout": "constrained"}
         axes = pyplot.subplots(1, 2, figsize=(10, 5.5), **shared)[1]
     before, after = axes
