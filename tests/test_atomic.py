@@ -2,7 +2,6 @@
 
 import errno
 import os
-import sys
 import threading
 from pathlib import Path
 from types import SimpleNamespace
@@ -85,7 +84,7 @@ def test_a_file_that_is_open_on_windows_is_named_as_such(monkeypatch):
 def test_a_mac_is_told_to_empty_the_drives_cache(monkeypatch):
     commands = []
     fcntl = SimpleNamespace(F_FULLFSYNC=51, fcntl=lambda file, command: commands.append(command))
-    monkeypatch.setitem(sys.modules, "fcntl", fcntl)
+    monkeypatch.setitem(vars(atomic), "fcntl", fcntl)  # setattr would import the real one.
     monkeypatch.setattr(atomic, "sys", SimpleNamespace(platform="darwin"))
     atomic.write_file("file", "text")
     assert commands == [51]
@@ -99,3 +98,11 @@ def test_a_pipe_is_written_to_and_not_replaced():
     assert Path("pipe").read_text() == "text"
     writer.join()
     assert Path("pipe").is_fifo()
+
+
+@pytest.mark.skipif(os.name != "nt", reason="only Windows keeps an open file from being replaced")
+def test_saving_over_an_open_file_on_windows():
+    xg.save({"old": 1}, "weights")
+    with open("weights", "rb"), pytest.raises(PermissionError, match="open in another program"):
+        xg.save({"new": 2}, "weights")
+    assert xg.load("weights") == {"old": 1} and os.listdir() == ["weights"]

@@ -128,6 +128,8 @@ REFUSED = {
     "underscore": (CLEAN.replace("0.634", "1_2"), "line 4, under '密度'"),
     "two marks": (SEMICOLONS.replace("0.634", "0,634"), "line 4, under '密度': '0,634'"),
     "percent": ("a,b\n10%,x\n20%,y\n", "line 2, under 'a': '10%'"),
+    "brackets": ("a,b\n(1.5),x\n(20),y\n3,x\n", r"line 2, under 'a': '\(1.5\)'"),
+    "minus at the end": ("a,b\n15-,x\n20-,y\n3,x\n", "line 2, under 'a': '15-'"),
     "units": (f"{HEADER}\n,,,,,,,g/cm3,%,\n{BODY}", "line 2.*row of units"),
     "totals": (CLEAN + "合计,,,,,,,9.055,3.618,\n", "line 19.*totals"),
     "nameless totals": (CLEAN + ",,,,,,,9.055,3.618,\n", "line 19 is the sum"),
@@ -140,7 +142,6 @@ REFUSED = {
     "one name twice": ("a,a\n1,2\n", "two columns are named 'a'"),
     "zero byte": (CLEAN.replace("0.634", "0.6\0003").encode("utf-8-sig"), "line 4.*zero byte"),
     "picture": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)) * 4, "no workbook, and it holds control"),
-    "colour codes": ("size,kind\n1,\x1b[32mred\x1b[0m\n2,blue\n", "terminal's colour codes"),
     "arff": ("% Melons\n@RELATION melons\n@attribute a numeric\n@data\n1\n2\n", "ARFF.*loadarff"),
     "libsvm": ("+1 1:-0.5 3:0.25\n-1 1:0.5 2:1e-3\n", "LIBSVM.*load_svmlight_file"),
     "cut workbook": (workbook({"a": ROWS})[:900], "cut short"),
@@ -155,6 +156,12 @@ def test_a_doubtful_file_gets_one_line_that_names_it_and_the_cause(read, fault):
     with pytest.raises(ValueError, match=f"^cannot read .*table.csv: .*{message}") as error:
         read(content)
     assert "\n" not in str(error.value)
+
+
+def test_colour_codes_are_kept_and_do_not_colour_the_report(read):
+    table = read("size,kind\n7,\x1b[32mred\x1b[0m\n2,blue\n")
+    assert values(table) == {"size": [7, 2], "kind": ["\x1b[32mred\x1b[0m", "blue"]}
+    assert "\x1b" not in str(table)
 
 
 def test_a_workbook_that_claims_terabytes_is_not_unpacked(read):
@@ -368,6 +375,14 @@ def test_a_regular_file_needs_no_more_than_its_top_split_row_by_row(read):
     assert lines[-2:].tolist() == [260, 262] and columns[1][0] == 1.5
     with pytest.raises(ValueError, match=r"line 263.*cut short"):
         read(content + "261,2.5")
+
+
+@pytest.mark.parametrize("other", ["1,a,", '1,"a,b",2'])
+def test_a_short_row_far_down_is_not_taken_for_one_with_an_empty_cell(read, other):
+    content = "x,y,z\n" + "1,a,2\n" * 300 + f"{other}\n1,a,\n"
+    assert read(content).shape == (302, 3)
+    with pytest.raises(ValueError, match=r"line 304.*cut short"):
+        read(content + "1,a\n")
 
 
 def test_numbers_far_down_a_file_come_back_to_the_last_bit(read):

@@ -84,9 +84,10 @@ def _task(y: pd.Series, task: str | None, path: str) -> str:
 
 def summary(found: dict[str, Any]) -> str:
     classes = f" into {len(found['classes'])} classes" if found["classes"] else ""
+    columns = f"{len(found['features'])} column" + "s" * (len(found["features"]) > 1)
     lines = [
         f"{found['task'].capitalize()} of {found['target']!r}{classes}, from "
-        f"{len(found['features'])} columns (--task chooses).",
+        f"{columns} (--task chooses).",
         f"A {'-'.join(map(str, found['layers']))} network, after {found['epochs']:,} epochs:",
         f"  training  {in_words(found['training'])}",
         f"  held out  {in_words(found['held_out']) if found['held_out'] else 'no rows'}",

@@ -23,9 +23,11 @@ def _pattern(point: str, thousands: str) -> re.Pattern[str]:
 
 #: How a number is written with each decimal mark. With none known, no comma is read.
 _NUMBER = {".": _pattern(".", ","), ",": _pattern(",", "."), None: _pattern(".", "")}
-#: What was meant as a number, even if it cannot be read as one, such as 45% or 0.5 kg.
+#: What was meant as a number, even if it cannot be read as one, such as 45% or 0.5 kg,
+#: or an accountant's negative, such as (12) or 12-.
 _MEANT = re.compile(
     r"[$€£¥]?[+-]?[\d.,' ]*\d[.,;]?(?:[eE][+-]?\d+)? ?[%$€£¥]?|[+-]?\d+[.,]\d+ ?[^\d\s]{1,4}"
+    r"|\([$€£¥]?\d[\d.,' ]*\)|\d[\d.,' ]*-"
 )
 
 
@@ -64,7 +66,7 @@ def empty_rows(columns: Iterable[Array]) -> Array:
 
 
 def is_number(cell: str) -> bool:
-    return _MEANT.fullmatch(_plain(cell)) is not None
+    return cell.isdecimal() or _MEANT.fullmatch(_plain(cell)) is not None
 
 
 def mostly_numbers(cells: Array) -> bool:

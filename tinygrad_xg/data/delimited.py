@@ -49,8 +49,8 @@ def _as_utf_8(raw: bytes, encoding: str | None) -> tuple[bytes, str]:
         encoding = chardet.detect(raw, max_bytes=len(raw), include_encodings=_ENCODINGS)["encoding"]
     if not encoding:
         raise ValueError(
-            "it is no workbook, and it holds control characters, such as a terminal's colour "
-            "codes. Save it as CSV or xlsx. If it is text all the same, set `encoding`"
+            "it is no workbook, and it holds control characters. Save it as CSV or xlsx. "
+            "If it is text all the same, set `encoding`"
         )
     try:
         text = raw.decode(encoding)
@@ -76,7 +76,7 @@ class Delimited:
         self.source = f"{encoding} text, split at {_named(self.sep)}"
         self.sample, self.width = _sample(top, self.sep)
         end = b"\n" if b"\n" in self.data else b"\r"
-        self.length = self.data.count(end) + (not self.data.endswith(end))  # in lines
+        self.length = _count(self.data, end) + (not self.data.endswith(end))  # in lines
         if self.length * self.width > MOST_CELLS:
             raise ValueError(f"it has more than {MOST_CELLS:,} cells, which is the limit")
 
@@ -133,17 +133,18 @@ class Delimited:
         if odd_blanks or not self.sep.isascii():
             return None
         file = io.BytesIO(self.data)
-        file.seek(len("".join(itertools.islice(self._lines(0, ""), first - 1)).encode()))
+        start = file.seek(len("".join(itertools.islice(self._lines(0, ""), first - 1)).encode()))
+        empty, numbers = list(columns.NO_NUMBER), [i for i in numeric if numeric[i]]
         try:
             frame = pd.read_csv(
                 file,
                 sep=r"\s+" if self.sep == " " else self.sep,
                 decimal=decimal or "\1",  # With no mark known, only whole numbers are plain.
                 dtype={i: object for i in range(self.width) if not numeric.get(i)},
-                na_values={i: list(columns.NO_NUMBER) for i in numeric if numeric[i]},
+                na_values=empty if len(numbers) == self.width else dict.fromkeys(numbers, empty),
                 keep_default_na=False,
                 header=None,
-                skipinitialspace=True,
+                skipinitialspace=self.data.find(b" ", start) >= 0,  # It slows pandas by a third.
                 skip_blank_lines=False,
                 low_memory=False,
             )
@@ -163,12 +164,24 @@ class Delimited:
         if len(filled) < len(lines):
             found, lines = {i: column[filled] for i, column in found.items()}, lines[filled]
         ends = found[last]
-        if len(padded := lines[ends == "" if ends.dtype == object else np.isnan(ends)]):
+        padded = lines[ends == "" if ends.dtype == object else np.isnan(ends)]
+        if len(padded) and not self._is_full(start, *frame.shape):
             typed = self.data.splitlines()
             rows = _rows((typed[line - 1].decode() for line in padded.tolist()), self.sep)
             if not all(len(row) > last and columns.is_empty(row[last]) for row in rows):
                 return None
         return list(found.values()), lines
+
+    def _is_full(self, start: int, rows: int, width: int) -> bool:
+        """Whether a count of separators shows that no row is short. pandas refuses long ones."""
+        if self.sep == " " or self.data.find(b'"', start) >= 0:
+            return False
+        return _count(self.data, self.sep.encode(), start) == rows * (width - 1)
+
+
+def _count(data: bytes, byte: bytes, start: int = 0) -> int:
+    """As `data.count`, which takes ten times as long."""
+    return int(np.count_nonzero(np.frombuffer(data, np.uint8, offset=start) == ord(byte)))
 
 
 def _as_array(column: pd.Series, numeric: bool) -> Array:
