@@ -16,8 +16,20 @@ theme:
   font: false # The pages ask nothing of the network.
   features: [content.code.copy, navigation.footer, navigation.tabs]
   palette:
-    primary: green
-    accent: red
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: custom # site.css has the colours.
+      accent: custom
+      toggle: { icon: material/weather-night, name: Switch to the dark theme }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-sunny, name: Switch to the light theme }
+
+plugins:
+  - search:
+      separator: '[\s\u200b\-(),=，。、；：（）]+|\.(?!\d)'
 
 markdown_extensions:
   - attr_list

@@ -6,6 +6,7 @@ The reference is read from the imported package, since many of its functions are
 import functools
 import html
 import inspect
+import json
 import operator
 import posixpath
 import re
@@ -20,7 +21,7 @@ DOCS = Path(__file__).parent
 MODULES = (
     "nn", "nn.functional", "nn.init", "optim", "optim.lr_scheduler", "linalg", "data", "book",
     "networks", "cluster", "distance", "sampling", "multiclass", "evaluation", "plots", "teaching",
-    "checking", "training",
+    "homework", "checking", "training",
 )  # fmt: skip
 #: A link from a page to a file of the repository that may lie outside docs/.
 UPWARD_LINK = re.compile(r"(?<=\]\()\.\./[^)#]+")
@@ -69,6 +70,7 @@ def on_page_markdown(markdown, page, **_):
         return "../" * uri.count("/") + f"source/{path}.md" if path else link[0]
 
     if uri.startswith("source/"):  # Its links to docs/ lead to the top of the site.
+        page.meta["search"] = {"exclude": not uri.endswith(".md.md")}
         return re.sub(r"\]\((\.\./)*docs/", "](" + "../" * uri.count("/"), markdown)
     markdown = re.sub(r"\$`(.+?) *`\$", r"$\1$", markdown)  # GitHub's other spelling of a formula
     return UPWARD_LINK.sub(redirect, markdown)
@@ -82,6 +84,21 @@ def on_page_content(content, **_):
         return convert(html.unescape(formula[2]), display=display)
 
     return FORMULA.sub(mathml, content)
+
+
+def on_post_build(config):
+    """Tune the search's index."""
+    path = Path(config.site_dir, "search", "search_index.json")
+    index = json.loads(path.read_text(encoding="utf-8"))
+    for entry in index["docs"]:  # Chinese has no spaces, so each character counts as a word.
+        for field in ("title", "text"):
+            entry[field] = re.sub("[\u4e00-\u9fff]", "\u200b\\g<0>\u200b", entry[field])
+    # Left alone, a search for `gradcheck` prefers the rarer `GradcheckError`.
+    entries = [entry for entry in index["docs"] if re.match("api/.*#", entry["location"])]
+    names = [re.sub("<.*?>", "", entry["title"]).lower() for entry in entries]
+    for entry, name in zip(entries, names, strict=True):
+        entry["boost"] = 1 + 3 * sum(other.startswith(name) for other in set(names) - {name})
+    path.write_text(json.dumps(index), encoding="utf-8")
 
 
 def outside(uri, link):
@@ -110,8 +127,6 @@ def api():
 
 def public(module):
     names = getattr(module, "__all__", None) or [n for n in dir(module) if not n.startswith("_")]
-    if hasattr(module, "__getattr__"):  # Some of its names are imported on first use.
-        names = [*names, *(n for n in dir(module) if n not in vars(module))]
     things = {name: getattr(module, name) for name in sorted(names, key=str.lower)}
     return {name: thing for name, thing in things.items() if callable(thing) and is_ours(thing)}
 
@@ -150,7 +165,7 @@ def signature(name, thing):
         return ""
     bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
     text = re.sub(r"<(?:class '|function )([\w.]+).*?>", r"\1", str(inspect.Signature(bare)))
-    return f"```{{.python .signature}}\n{name}{text}\n```"
+    return f"```{{.python .signature .no-copy}}\n{name}{text}\n```"
 
 
 def prose(thing):
@@ -159,12 +174,12 @@ def prose(thing):
     for block in re.split(r"\n\n+", inspect.cleandoc(thing.__doc__ or "")):
         rows = [SETTING.fullmatch(row) for row in re.sub(r"\n +", " ", block).splitlines()]
         if block.startswith(">>>"):
-            parts.append(f"```pycon\n{block}\n```")
+            parts.append(f"```{{.pycon .no-copy}}\n{block}\n```")
         elif len(rows) > 1 and all(rows):
             lines = (f"| `{row[1]}` | {inline(row[2])} |" for row in rows)
             parts.append("\n".join(["| Name | Meaning |", "|---|---|", *lines]))
         elif re.search(r"^ |\S  +\S", block, re.MULTILINE):
-            parts.append(f"```text\n{block}\n```")
+            parts.append(f"```{{.text .no-copy}}\n{block}\n```")
         else:
             parts.append(inline(block))
     return "\n\n".join(parts)
