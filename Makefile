@@ -1,6 +1,8 @@
 PYTHON ?= python3
+# sklearn-compat asks for an older scikit-learn than ours, and works all the same.
+IMBALANCED_LEARN = --no-deps imbalanced-learn==0.14.2 sklearn-compat==0.1.6
 
-.PHONY: demo test docs peers bench survey clean
+.PHONY: demo test tools docs peers bench survey clean
 
 demo: .venv/ready
 	.venv/bin/tinygrad-xg train
@@ -9,6 +11,11 @@ demo: .venv/ready
 
 test: .venv/ready
 	.venv/bin/pytest -q -n auto
+
+# Install the linters, and the libraries that the `system` tests need.
+tools: .venv/ready
+	.venv/bin/pip install --quiet --editable ".[lint,ci]"
+	.venv/bin/pip install --quiet $(IMBALANCED_LEARN)
 
 # Build the manual as a site: open site/index.html.
 docs: .venv/ready
@@ -35,6 +42,7 @@ survey: .venv-peers/ready
 .venv-peers/ready: pyproject.toml benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet --editable ".[test]" -r benchmarks/requirements.txt
+	.venv-peers/bin/pip install --quiet $(IMBALANCED_LEARN)
 	touch $@
 
 clean:
