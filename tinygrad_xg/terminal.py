@@ -42,7 +42,7 @@ def readable(text: str, encoding: str | None = None) -> str:
 
 
 def keep_output_readable() -> None:
-    """For a command: make all that it prints `readable`. On Windows, a pipe is seldom UTF-8."""
+    """For a command: make all that it prints `readable`, whatever the streams' encoding."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="tinygrad_xg.spell")

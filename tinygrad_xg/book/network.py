@@ -1,11 +1,11 @@
 """The network of Fig 5.7, with d inputs, q hidden units and l outputs: (5.3) to (5.5) and (5.9)."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 class Weights(NamedTuple):
@@ -21,7 +21,7 @@ class Weights(NamedTuple):
     theta: Floats  # (l,): the outputs' thresholds
 
     @classmethod
-    def of(cls, v: ArrayLike, gamma: ArrayLike, w: ArrayLike, theta: ArrayLike) -> "Weights":
+    def of(cls, v: ArrayLike, gamma: ArrayLike, w: ArrayLike, theta: ArrayLike) -> Weights:
         """Weights from lists or arrays, whose shapes must fit together.
 
         >>> xg.book.Weights.of(v=[[1]], gamma=[2], w=[[3]], theta=[4]).w
@@ -37,7 +37,7 @@ class Weights(NamedTuple):
         return net
 
     @classmethod
-    def random(cls, d: int, q: int, l: int, seed: int | None = None) -> "Weights":
+    def random(cls, d: int, q: int, l: int, seed: int | None = None) -> Weights:
         """The start that Fig 5.8 asks for: uniform between 0 and 1.
 
         >>> xg.book.Weights.random(2, 3, 1, seed=0).w.shape
@@ -46,7 +46,7 @@ class Weights(NamedTuple):
         rng = np.random.default_rng(seed)
         return cls(rng.random((d, q)), rng.random(q), rng.random((q, l)), rng.random(l))
 
-    def updated(self, delta: "Weights") -> "Weights":
+    def updated(self, delta: Weights) -> Weights:
         """(5.5): `v <- v + Δv`, for every parameter.
 
         >>> net = xg.book.Weights.of([[1]], [2], [[3]], [4])
