@@ -17,8 +17,8 @@ from tinygrad_xg import compiler
 from tinygrad_xg.compiler import pipeline
 from tinygrad_xg.compiler.passes import memory
 from tinygrad_xg.compiler.runtime import executable
-from tinygrad_xg.tape import program
 from tinygrad_xg.ops import windows
+from tinygrad_xg.tape import program
 
 LENGTHS = [0, 1, 1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 13, 16, 17, 33]
 FENCE, PATTERN = 256, 0xA5

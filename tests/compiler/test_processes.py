@@ -133,7 +133,7 @@ def test_machine_code_is_given_back(monkeypatch):
     monkeypatch.setattr(machine, "REMEMBERED", 0)
     monkeypatch.setattr(program, "REMEMBERED", 0)
     function = xg.compile(lambda x: x * 0.123456)
-    function(xg.ones(3))
+    function(xg.ones(321))
     (kernel,) = function._latest().executable.compiled.functions.values()
     library = weakref.ref(kernel.library)
     del kernel

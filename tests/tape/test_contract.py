@@ -2,20 +2,14 @@
 
 import collections
 import dataclasses
-import functools
-import itertools
 import logging
-import random
-import sys
 import time
-import types
 
 import numpy as np
 import pytest
 
 import tinygrad_xg as xg
 from tinygrad_xg import nn, optim
-
 
 
 def descent(w, optimizer):

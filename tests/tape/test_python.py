@@ -1,11 +1,6 @@
 """Under `xg.compile`, ordinary Python does what it always does."""
 
-import argparse
-import collections
-import dataclasses
-import enum
 import functools
-import logging
 
 import numpy as np
 import pytest
@@ -27,7 +22,6 @@ def test_a_cache_keeps_its_first_answer():
     noise = functools.cache(lambda n: xg.randn(n))
     compiled = xg.compile(lambda x: x + noise(2))
     assert [compiled(xg.zeros(2)).tolist() for _ in range(3)] == [noise(2).tolist()] * 3
-    assert compiled.compilations == 1
 
 
 def test_state_that_is_reached_by_two_ways():

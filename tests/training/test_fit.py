@@ -6,7 +6,6 @@ import pickle
 import signal
 import threading
 import time
-from unittest import mock
 
 import numpy as np
 import pytest
@@ -98,21 +97,16 @@ class Noisy(nn.Module):
         return x + np.random.normal(size=x.shape) / 100
 
 
-class Long(nn.Module):
-    def forward(self, x):
-        for _ in range(16_000):
-            x = x * 0.5 + 0.1
-        return x
-
-
-def test_what_cannot_be_compiled_runs_eagerly_and_says_why():
-    history = train(network(Noisy()), epochs=10, batch_size=1)
-    assert not history.compiled
-    assert "np.random" in history.reason
-    with pytest.raises(xg.CompileError, match=r"np\.random"):
-        train(network(Noisy()), compile=True)
-    history = train(network(Long()), epochs=500, batch_size=None, callbacks=[lambda history: True])
-    assert "unrolls" in history.reason
+@pytest.mark.parametrize("compile", ["auto", True])
+def test_a_step_that_is_not_self_contained_takes_the_tape(compile):
+    models = [network(Noisy()), network(Noisy())]
+    np.random.seed(0)
+    train(models[0], epochs=20, batch_size=1, seed=0, compile=False)
+    np.random.seed(0)
+    with xg.profile() as profile:
+        assert train(models[1], epochs=20, batch_size=1, seed=0, compile=compile).compiled
+    assert "numpy.random" in str(profile) and "replayed" not in str(profile)
+    np.testing.assert_allclose(weights(models[1]), weights(models[0]), atol=1e-9)
 
 
 @both
@@ -332,10 +326,11 @@ def test_an_optimizer_made_before_the_model_was_cast():
     assert train(model.double(), optimizer=adam, epochs=3, batch_size=11, compile=True).steps == 9
 
 
-def test_a_line_search_runs_eagerly():
+@both
+def test_a_line_search(compile):
     model = network()
-    history = train(model, optimizer=optim.LBFGS(model.parameters()), epochs=2, batch_size=None)
-    assert "LBFGS" in history.reason
+    lbfgs = optim.LBFGS(model.parameters())
+    history = train(model, optimizer=lbfgs, epochs=2, batch_size=None, compile=compile)
     assert history.loss[1] < history.loss[0] / 10
 
 

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose
 import tinygrad_xg as xg
 from tinygrad_xg import nn
 from tinygrad_xg.transforms import rows, samples
-from tinygrad_xg.transforms.repeating import one_by_one
 from tinygrad_xg.transforms.batch_tracer import BatchTracer
+from tinygrad_xg.transforms.repeating import one_by_one
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from .ir.index import counter
+from .ir.values import Call, Gather, Map, Number, Reduce, Scatter, Value, View
+from .passes.kernel import Expr, Kernel, walk
 from .pipeline import CompiledProgram
 from .runtime.driver import Job
-from .ir.index import counter
-from .passes.kernel import Expr, Kernel, walk
-from .ir.values import Call, Gather, Map, Number, Reduce, Scatter, Value, View
 from .runtime.executable import Executable
 
 
@@ -42,7 +42,7 @@ def _value_line(x: Value, name: Callable[[Value], str]) -> str:
         what = f"{args} {'added' if x.adds else 'put'} at {_subscript(x.index)}"
     else:
         function = x.function if isinstance(x, Map | Reduce | Call) else type(x).__name__.lower()
-        what = f"{function}({args})" if args else function
+        what = f"{function}({args})" if args else str(function)
     return f"{name(x)}: {x.dtype}{list(x.shape)} = {what}"
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from . import tensor as tensor  # First, since it and gradients.py need one another.
 from .gradients import grad
 from .interpreter import EAGER, composite, eager
 from .mode import enable_grad, mode, no_grad, using

@@ -8,12 +8,13 @@ import numpy as np
 
 from ..ops import Array
 from ..ops.indexing import Patch, add_patches
+from ..ops.op import BUILT_IN
 from ..ops.operands import call_on_copies
 from ..ops.reductions import sum_to
 from .graph import Node, history
 from .hooks import run_hooks
 from .mode import mode
-from .tensor import BUILT_IN, Tensor, wrap
+from .tensor import Tensor, wrap
 
 
 def propagate(
@@ -95,14 +96,16 @@ def apply_rule(node: Node, i: int, upstream: Array, out: Array, inputs: Sequence
         return None
     if node.op in BUILT_IN:
         return rule(upstream, out, *inputs, **node.settings)
-    raw = call_on_copies(rule, f"the rule of {node.op.name}", (upstream, out, *inputs), node.settings)
+    raw = call_on_copies(
+        rule, f"the rule of {node.op.name}", (upstream, out, *inputs), node.settings
+    )
     if raw is None and not callable(rules):
         raise TypeError(f"the rule for input {i} of {node} returned None. Return the gradient.")
     return raw
 
 
 def fit_to_input(node: Node, i: int, raw: Any) -> Array:
-    """Give what a rule returned the shape and the dtype of its input: undo broadcasting, and cast."""
+    """Give what a rule returned its input's shape and dtype: undo broadcasting, and cast."""
     x = node.inputs[i]
     if type(raw) is Patch:
         raw = add_patches([raw], x.shape)

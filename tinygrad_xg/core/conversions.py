@@ -9,6 +9,7 @@ from .graph import Node
 from .mode import mode
 from .state import Lazy, Stateful
 from .writes import refuse_numpy_write
+lazy from .tensor import wrap
 
 
 class Convertible(Stateful):
@@ -56,7 +57,9 @@ class Convertible(Stateful):
         return shared
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
-        return np.asarray(self._plain("Conversion to a NumPy array", copy), dtype, copy=copy and None)
+        return np.asarray(
+            self._plain("Conversion to a NumPy array", copy), dtype, copy=copy and None
+        )
 
     def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
         if copy is False:
@@ -72,8 +75,6 @@ class Convertible(Stateful):
         return np.asarray(self.array), self.requires_grad, self.name, grad
 
     def __setstate__(self: Any, state: tuple[Any, ...]) -> None:
-        from .tensor import wrap  # That module builds on this one.
-
         wrap(state[0], None, self)
         _, self.requires_grad, self._name, self.grad = state
 

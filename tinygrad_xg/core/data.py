@@ -34,7 +34,7 @@ class Data(Tensor):
         self.owner._array = array
 
     @property
-    def data(self) -> "Data":
+    def data(self) -> Data:
         return self
 
     @data.setter

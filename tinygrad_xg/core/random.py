@@ -6,6 +6,7 @@ compiled code draws exactly what eager code would.
 
 import math
 from typing import Any
+lazy import secrets
 
 import numpy as np
 
@@ -41,11 +42,9 @@ class Generator:
         self.key, self.draws, self.shuffles = (Tensor([0], np.uint64) for _ in range(3))
         self.manual_seed(seed)
 
-    def manual_seed(self, seed: int | None) -> "Generator":
+    def manual_seed(self, seed: int | None) -> Generator:
         """Start again from a seed."""
         if seed is None:
-            import secrets
-
             seed = secrets.randbits(64)
         if not isinstance(seed, int | np.integer):
             raise TypeError(f"a seed is an integer, not {seed!r}")

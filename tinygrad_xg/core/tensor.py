@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..ops import OPS, Array, Op
+from ..ops import Array, Op
 from ..ops.array_tracer import VIEWS
-from ..ops.op import Level
+from ..ops.op import BUILT_IN, Level
 from ..ops.operands import copies, match_floats, operand, result
 from .conversions import Convertible
 from .graph import Node, serials
@@ -16,8 +16,7 @@ from .mode import mode
 from .state import held, values_of
 from .views import mark_as_view
 from .writes import Writable
-
-BUILT_IN = frozenset(OPS.values())
+lazy from . import gradients
 
 
 class Tensor(Writable, Convertible, Watchable):
@@ -127,7 +126,7 @@ class Tensor(Writable, Convertible, Watchable):
         """Every operator and method ends here. The plain interpreter calls `apply`, below."""
         return mode.interpreter.apply(op, inputs, settings)
 
-    def _wrap(self, array: Array) -> "Tensor":
+    def _wrap(self, array: Array) -> Tensor:
         return wrap(array)
 
 
@@ -181,6 +180,3 @@ def wrap(array: Array, node: Any = None, blank: Any = None) -> Tensor:
     tensor._grad = tensor._name = tensor._view = tensor._data = tensor._usage = None
     tensor._serial = next(serials)
     return tensor
-
-
-from . import gradients  # noqa: E402  (That module builds on this one.)

@@ -17,7 +17,7 @@ class View(NamedTuple):
     """`how(base, **settings)`. The base is not kept alive: without it, no write can be missed."""
 
     base: Any  # a weak reference
-    above: "View | None"  # how the base was taken in its turn
+    above: View | None  # how the base was taken in its turn
     how: Any
     settings: dict[str, Any]
 

@@ -15,6 +15,8 @@ from ..ops.operands import operand
 from .mode import mode, using
 from .state import Stateful, values_of
 from .views import DATA, DETACH, FLATTEN, base_of, mark_as_view, pass_on, take
+lazy from .data import Data
+lazy from .random import current_generator
 
 _NUMPY_WRITERS = {np.copyto, np.put, np.putmask, np.place, np.put_along_axis, np.fill_diagonal}
 
@@ -62,8 +64,6 @@ class Writable(Stateful):
         """This tensor as the graph does not see it. Writing to `.data` changes the tensor."""
         alias = None if self._data is None else self._data()
         if alias is None:
-            from .data import Data  # That module builds on Tensor.
-
             alias = Data(self)
             self._data = weakref.ref(alias)
         return alias
@@ -146,8 +146,6 @@ class Writable(Stateful):
 
 
 def _generator() -> Any:
-    from .random import current_generator  # That module builds on Tensor.
-
     return current_generator()
 
 
@@ -222,7 +220,9 @@ def _write_in_place(tensor: Any, key: indexing.Key, arrays: list[Array], values:
     tracked = tensor._requires_grad or getattr(values, "_requires_grad", False)
     if (tracked and mode.recording and owner is tensor) or base_of(owner._view) is not None:
         return False
-    values, *arrays = [x._array if isinstance(x, Stateful) else operand(x) for x in (values, *arrays)]
+    values, *arrays = [
+        x._array if isinstance(x, Stateful) else operand(x) for x in (values, *arrays)
+    ]
     if not all(type(x) is np.ndarray or type(x) in (int, float, bool) for x in (values, *arrays)):
         return False
     if mode.journal is not None:

@@ -52,7 +52,7 @@ def seeded(random_state: Any) -> using:
     return using(generator=generator(random_state))
 
 
-def repeat(
+def repeat[Result](
     task: Callable[..., Result],
     items: Iterable[Any],
     *shared: Any,
@@ -73,6 +73,6 @@ def repeat(
     return share_out(call, items, *shared, n_jobs=n_jobs, library=parallel)
 
 
-def _on_one_thread(task: Callable[..., Result], *arguments: Any) -> Result:
+def _on_one_thread[Result](task: Callable[..., Result], *arguments: Any) -> Result:
     with one_blas_thread():
         return task(*arguments)

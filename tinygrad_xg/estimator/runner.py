@@ -126,7 +126,11 @@ class Runner:
             if rows is not None:
                 chosen[:real] = rows[start:stop]
             chosen[real:] = chosen[0]
-            yield start, stop, self._run(arrays, chosen.reshape(-1, self.block), real if masked else None)
+            yield (
+                start,
+                stop,
+                self._run(arrays, chosen.reshape(-1, self.block), real if masked else None),
+            )
             start = stop
         for first in range(start, max(count, 1), size):
             stop = min(first + size, count)

@@ -5,7 +5,7 @@ the time steps in one product.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from .linear import linear
 from .module import Module, Parameter, blank_parameter
 
 #: (h,), or for an LSTM (h, c)
-State: TypeAlias = tuple[Tensor, ...]
+type State = tuple[Tensor, ...]
 
 
 class Weights(NamedTuple):

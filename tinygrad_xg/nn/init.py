@@ -2,6 +2,7 @@
 
 import math
 from typing import Any
+lazy from statistics import NormalDist
 
 import numpy as np
 
@@ -121,8 +122,6 @@ def trunc_normal_(
     >>> bool((abs(nn.init.trunc_normal_(xg.zeros(999))) <= 2).all())
     True
     """
-    from statistics import NormalDist  # Seldom needed, and slow to import.
-
     normal = NormalDist(mean, std)
     low, high = normal.cdf(a), normal.cdf(b)
     if not high - low > 1e-12:

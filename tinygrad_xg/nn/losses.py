@@ -287,7 +287,9 @@ def binary_cross_entropy_with_logits(
 
 
 @composite(safe=lambda z, y, *rest: within(y, 0, 1))
-def _binary_from_scores(z: Tensor, y: Tensor, weight: Any, pos_weight: Any, reduction: str) -> Tensor:
+def _binary_from_scores(
+    z: Tensor, y: Tensor, weight: Any, pos_weight: Any, reduction: str
+) -> Tensor:
     _require_probability(y, "target")
     yes, no = _unless(y.array == 0, (-z).softplus()), _unless(y.array == 1, z.softplus())
     losses = _weighted(y * yes, pos_weight) + (1 - y) * no

@@ -68,7 +68,7 @@ def members(value: Any, name: str) -> list[tuple[str, Any]]:
 class Hook:
     """What `register_forward_hook` returns. `remove()` takes the hook off again."""
 
-    def __init__(self, module: "Module", function: Any) -> None:
+    def __init__(self, module: Module, function: Any) -> None:
         self.module, self.function = module, function
 
     def remove(self) -> None:
@@ -93,7 +93,7 @@ class Module:
 
     @property
     def training(self) -> bool:
-        """Whether this module is in training. Inside `predict`, a thread has an answer of its own."""
+        """Whether this module is in training. Inside `predict`, a thread has its own answer."""
         own = mode.training
         return own[id(self)] if own and id(self) in own else vars(self).get("training", True)
 
@@ -117,7 +117,7 @@ class Module:
             output = output if answer is None else answer
         return output
 
-    def register_forward_hook(self, hook: Any) -> "Hook":
+    def register_forward_hook(self, hook: Any) -> Hook:
         """Call `hook(module, args, output)` after each call. A result replaces the output.
 
         >>> layer = nn.ReLU()
@@ -153,7 +153,7 @@ class Module:
         kind = Buffer if persistent else UnsavedBuffer
         setattr(self, name, None if tensor is None else kind(tensor))
 
-    def add_module(self, name: str, module: "Module | None") -> None:
+    def add_module(self, name: str, module: Module | None) -> None:
         """PyTorch's spelling of `self.name = module`."""
         setattr(self, name, module)
 
@@ -168,7 +168,7 @@ class Module:
     def _members(self) -> list[tuple[str, Any]]:
         return [found for name, value in vars(self).items() for found in members(value, name)]
 
-    def _walk(self, prefix: str = "", inside: tuple["Module", ...] = ()) -> list[tuple[str, Any]]:
+    def _walk(self, prefix: str = "", inside: tuple[Module, ...] = ()) -> list[tuple[str, Any]]:
         """Every tensor and module below this one, under each name that it has."""
         inside, tensors, below = (*inside, self), [], []
         for name, x in self._members():
@@ -209,19 +209,19 @@ class Module:
         """Each buffer once."""
         return (b for _, b in self.named_buffers())
 
-    def named_modules(self) -> Iterator[tuple[str, "Module"]]:
+    def named_modules(self) -> Iterator[tuple[str, Module]]:
         """This module, named "", and each one below it."""
         return iter([("", self), *self._named(Module)])
 
-    def modules(self) -> Iterator["Module"]:
+    def modules(self) -> Iterator[Module]:
         """This module and each one below it."""
         return (m for _, m in self.named_modules())
 
-    def named_children(self) -> Iterator[tuple[str, "Module"]]:
+    def named_children(self) -> Iterator[tuple[str, Module]]:
         """The modules directly below this one, with their names."""
         return ((name, x) for name, x in self._members() if isinstance(x, Module))
 
-    def children(self) -> Iterator["Module"]:
+    def children(self) -> Iterator[Module]:
         """The modules directly below this one."""
         return (m for _, m in self.named_children())
 

@@ -117,12 +117,16 @@ def _by_batch(
     n, share = count(x, axes), as_number(share.array) if isinstance(share, Tensor) else share
     mean, centred, variance = _moments(x, axes)
     pairs = (running_mean, mean.array), (running_var, variance.array * (n / (n - 1)))
-    moved = [(1 - share) * old.array + share * new.reshape(-1) for old, new in pairs if old is not None]
+    moved = [
+        (1 - share) * old.array + share * new.reshape(-1) for old, new in pairs if old is not None
+    ]
     return _scaled(centred, variance, weight, bias, eps), *map(wrap, moved)
 
 
 @composite
-def _by_running(x: Tensor, mean: Tensor, variance: Tensor, weight: Any, bias: Any, eps: float) -> Any:
+def _by_running(
+    x: Tensor, mean: Tensor, variance: Tensor, weight: Any, bias: Any, eps: float
+) -> Any:
     return _scaled(x - _column(mean, x), _column(variance, x), weight, bias, eps)
 
 

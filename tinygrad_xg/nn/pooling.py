@@ -26,7 +26,7 @@ class Grid(NamedTuple):
     @classmethod
     def of(
         cls, axes: int, kernel_size: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: bool
-    ) -> "Grid":
+    ) -> Grid:
         """The grid that PyTorch's arguments describe."""
         size = per_axis("kernel_size", kernel_size, axes)
         stride = size if stride in (None, (), []) else per_axis("stride", stride, axes)

@@ -96,7 +96,9 @@ class _Recurrent(Module):
             outputs = []
             for suffix in self._suffixes(layer):
                 order = -1 if suffix.endswith("reverse") else 1
-                output, *state = _sweep(self._kind, order, len(last), x, *self._weights(suffix), *first)
+                output, *state = _sweep(
+                    self._kind, order, len(last), x, *self._weights(suffix), *first
+                )
                 outputs.append(output)
                 last.append(state)
             x = np.concatenate(outputs, -1) if self.bidirectional else outputs[0]

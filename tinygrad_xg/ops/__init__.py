@@ -18,7 +18,7 @@ from . import (
     windows,
 )
 from .descriptions import DOCSTRINGS
-from .op import Array, Op
+from .op import BUILT_IN, Array, Op
 from .tracer import Tracer
 
 FAMILIES = (
@@ -44,5 +44,6 @@ OPS = {op.name: op for family in FAMILIES for op in vars(family).values() if isi
 
 for _name, _docstring in DOCSTRINGS.items():
     OPS[_name].__doc__ = _docstring
+BUILT_IN.update(OPS.values())
 
 __all__ = ["OPS", "Array", "Op", "Tracer"]

@@ -7,7 +7,7 @@ the index is the setting `key`, in which `ARRAY` stands for each array.
 import math
 import operator
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .layout import blank
 from .op import Array, Op
 from .reductions import LONG_SUM
 
-Key: TypeAlias = tuple[Any, ...]
+type Key = tuple[Any, ...]
 ARRAY = "array"
 
 
@@ -119,7 +119,9 @@ def _within(lengths: tuple[int, ...], arrays: Sequence[Array]) -> bool:
 
 def accumulator(dtype: Any, indices: Sequence[Array]) -> Any:
     """The dtype to add patches in. Thousands of picks may all hit one entry: that is a long sum."""
-    return np.float64 if dtype == np.float32 and any(x.size > LONG_SUM for x in indices) else dtype
+    return (
+        np.float64 if dtype == np.float32 and any(np.size(x) > LONG_SUM for x in indices) else dtype
+    )
 
 
 def _scatter_add(*inputs: Array, keys: Sequence[Key], shape: tuple[int, ...]) -> Array:

@@ -4,13 +4,13 @@ import functools
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 #: A NumPy array, or anything that stands in for one: a Tensor, a traced array, a Python number.
-Array: TypeAlias = Any
-Rule: TypeAlias = Callable[..., Array]
+type Array = Any
+type Rule = Callable[..., Array]
 #: Code outside this folder is the user's.
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -58,7 +58,7 @@ class Op:
     derivatives: Sequence[str] = ()
     #: The inputs are numbers to combine, so integers among them take the dtype of the floats.
     promotes: bool = field(default=False, kw_only=True)
-    _outputs: dict[int, "Op"] = field(default_factory=dict, init=False)
+    _outputs: dict[int, Op] = field(default_factory=dict, init=False)
 
     def __call__(self, *inputs: Array, **settings: Any) -> Array:
         """Apply the op: through the outermost tracer among the inputs, or else directly."""
@@ -71,7 +71,18 @@ class Op:
             return self.forward(*inputs, **settings)
         return handler._apply(self, inputs, settings)
 
-    def output(self, k: int) -> "Op":
+    def __setattr__(self, name: str, value: Any) -> None:
+        """One of ours that is patched counts as the user's, until it is as it was again."""
+        if self in BUILT_IN:
+            PATCHED[self] = self.forward, self.rules
+        super().__setattr__(name, value)
+        if self in PATCHED:
+            BUILT_IN.discard(self)
+            if PATCHED[self] == (self.forward, self.rules):
+                BUILT_IN.add(self)
+                del PATCHED[self]
+
+    def output(self, k: int) -> Op:
         """Output k of an op that has several, as an op by itself. That is what the graph records.
 
         A rule is linear in its upstream gradients, so each output can send its own back alone.
@@ -93,8 +104,13 @@ class Op:
     def __repr__(self) -> str:
         return f"Op({self.name!r})"
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> "Op":
+    def __deepcopy__(self, memo: dict[int, Any]) -> Op:
         return self  # Like a function, an op is known by its identity.
+
+
+#: Our own ops, which are known to be pure. And the original functions of any that are patched.
+BUILT_IN: set[Op] = set()
+PATCHED: dict[Op, Any] = {}
 
 
 class ByOp(dict[Op, Callable[..., Any]]):

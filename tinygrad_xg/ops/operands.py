@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .array_tracer import ArrayTracer
 from .discrete import as_number
 from .op import Array, Level, Op
-from .array_tracer import ArrayTracer
 from .tracer import Tracer
 
 
@@ -15,8 +15,10 @@ def as_array(data: Any, dtype: Any = None) -> Array:
     """An array of numbers that nobody else can write into."""
     data = data.array if getattr(data, "_level", 0) == Level.TENSOR else data
     if isinstance(data, Tracer):
-        same = (dtype is None or data.dtype == dtype) and isinstance(data, ArrayTracer)
-        return data.copy() if same and not is_number(data) else data.astype(dtype or data.dtype)
+        same = (dtype is None or data.dtype == dtype) and not is_number(data)
+        if same and isinstance(data, ArrayTracer):
+            return data.copy()
+        return data.astype(dtype or data.dtype)
     refuse_masked(data)
     array = np.array(data, dtype)
     if array.dtype.kind not in "biuf":

@@ -3,7 +3,7 @@
 import builtins
 import functools
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -11,7 +11,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from .layout import aligned, by_stride
 from .op import Array, Op
 
-Axis: TypeAlias = int | tuple[int, ...] | None
+type Axis = int | tuple[int, ...] | None
 
 #: NumPy adds up the rows of a matrix one by one, so a longer float32 sum is made in float64.
 LONG_SUM = 2048

@@ -41,7 +41,7 @@ class Tracer(Methods):
     """
 
     __slots__ = ()
-    _level: int  # see `Level`
+    _level: float  # see `Level`
 
     def _apply(self, op: Op, inputs: tuple[Array, ...], settings: dict[str, Any]) -> Array:
         raise NotImplementedError
@@ -108,7 +108,10 @@ class Tracer(Methods):
     __sub__, __rsub__ = _operator(arithmetic.subtract), _reflected(arithmetic.subtract)
     __mul__, __rmul__ = _operator(arithmetic.multiply), _reflected(arithmetic.multiply)
     __truediv__, __rtruediv__ = _operator(arithmetic.divide), _reflected(arithmetic.divide)
-    __floordiv__, __rfloordiv__ = _operator(discrete.floor_divide), _reflected(discrete.floor_divide)
+    __floordiv__, __rfloordiv__ = (
+        _operator(discrete.floor_divide),
+        _reflected(discrete.floor_divide),
+    )
     __pow__, __rpow__ = _operator(arithmetic.power), _reflected(arithmetic.power)
     __matmul__, __rmatmul__ = _operator(products.matmul), _reflected(products.matmul)
     __and__, __rand__ = _operator(discrete.bitwise_and), _reflected(discrete.bitwise_and)

@@ -62,7 +62,7 @@ class Group(MutableMapping[str, Any]):
         return {name: self[name] for name in self._items if name != "params"}
 
     def taken_apart(self) -> tuple[list[Tensor], Any]:
-        """The tensors that hold the numbers, and all else that an update needs, in a hashable form."""
+        """The tensors that hold the numbers, and a hashable form of the other settings."""
         numbers: list[Tensor] = []
         rest: list[Any] = [tuple(self.uses.items())]
         for name, value in self._items.items():
@@ -75,7 +75,9 @@ class Group(MutableMapping[str, Any]):
         return numbers, tuple(rest)
 
     @staticmethod
-    def put_together(numbers: Iterator[Tensor], rest: Any) -> tuple[dict[str, Any], dict[str, bool]]:
+    def put_together(
+        numbers: Iterator[Tensor], rest: Any
+    ) -> tuple[dict[str, Any], dict[str, bool]]:
         """The `settings()` and the `uses` of a group that was taken apart."""
         settings = {}
         for name, count, switch in rest[1:]:

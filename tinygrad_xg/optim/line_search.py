@@ -76,6 +76,6 @@ def _cubic_minimum(a: Point, b: Point, low: float, high: float) -> float:
         bend = a.slope + b.slope - 3 * (a.loss - b.loss) / (a.t - b.t)
         root = math.sqrt(bend * bend - a.slope * b.slope)
         t = b.t - (b.t - a.t) * ((b.slope + root - bend) / (b.slope - a.slope + 2 * root))
-    except (ValueError, ZeroDivisionError):  # This cubic has no minimum.
+    except ValueError, ZeroDivisionError:  # This cubic has no minimum.
         t = math.nan
     return (low + high) / 2 if math.isnan(t) else min(max(t, low), high)

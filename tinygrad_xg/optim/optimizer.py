@@ -141,11 +141,15 @@ class Optimizer:
         return loss
 
     def _move(self, p: Tensor, grad: Tensor, state: Any, settings: Any, uses: Any) -> None:
-        w, count = p.array, state["step"]._array if self.moments and "step" in state else None
+        w, before = p.array, [x._array for x in state.values()]
         new = self.update(w, grad.array, state, settings, uses)
         p.array = new if new.dtype == w.dtype else new.astype(w.dtype)
-        if count is not None and state["step"]._array is not count:
-            flush_denormals([state[name] for name in self.moments], as_number(state["step"].array))
+        moved = [
+            name for name, old in zip(state, before, strict=False) if state[name]._array is not old
+        ]
+        if "step" in moved:
+            moments = [state[name] for name in moved if name in self.moments]
+            flush_denormals(moments, as_number(state["step"].array))
 
     def _record(self, params: list[Tensor], group: Group) -> bool:
         """Put a whole group's update on the tape as one instruction, if its code is ours."""
@@ -154,7 +158,8 @@ class Optimizer:
         methods = (getattr(x, "__func__", None) for x in (self.update, self.count_step))
         if not _OURS.issuperset(methods):
             return False
-        tensors, names = [], []
+        tensors: list[Tensor] = []
+        names = []
         for p in params:
             state = self.state[p]
             tensors += (p, *state.values())
@@ -238,7 +243,9 @@ class Optimizer:
         return f"{type(self).__name__}({self.param_groups})"
 
 
-def _run_update(kind: Any, update: Any, names: Any, settings: Any, _: Any, arrays: Any) -> list[Any]:
+def _run_update(
+    kind: Any, update: Any, names: Any, settings: Any, _: Any, arrays: Any
+) -> list[Any]:
     """The instruction that `Optimizer._record` describes. Gives each array that has changed."""
     optimizer, tensors = object.__new__(kind), [wrap(x) for x in arrays]
     optimizer.update = update.__get__(optimizer)

@@ -27,4 +27,14 @@ from .recorder import Recorder
 Mode.new_interpreter = Recorder  # From now on, each thread has a recorder of its own.
 mode.interpreter = Recorder()
 
-__all__ = ["Compiled", "Loop", "Profile", "Recorder", "Steps", "compile", "join", "profile", "within"]
+__all__ = [
+    "Compiled",
+    "Loop",
+    "Profile",
+    "Recorder",
+    "Steps",
+    "compile",
+    "join",
+    "profile",
+    "within",
+]

@@ -2,12 +2,14 @@
 
 import functools
 import types
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..core import EAGER, Tensor, mode
+from ..core.graph import Node
 from ..ops import Array, arithmetic
 from ..ops.array_tracer import VIEWS
 from ..ops.nested import find_nested, map_nested
@@ -17,6 +19,7 @@ from .lazy import LazyArray
 from .recorder import Recorder
 from .tape import Tape, Usage
 from .tracer import Taped
+lazy from ..compiler import CompileError, listing
 
 #: How many programs a function gets at once. Further ones must recur first, as in any loop.
 AT_ONCE = 8
@@ -31,7 +34,7 @@ class Insisting(Recorder):
 
     def __init__(self, usage: Usage) -> None:
         super().__init__()
-        self.usage = usage
+        self.usage, self._latest = usage, weakref.ref(usage)
 
     def tape_for(self, inputs: Sequence[Any], op: Any = None) -> Tape | None:
         tensors = [x for x in inputs if isinstance(x, Tensor)]
@@ -63,7 +66,7 @@ class Insisting(Recorder):
 
 
 class Compiled:
-    """A function whose work runs as machine code. `compilations` counts the programs made for it."""
+    """A function whose work runs as machine code. `compilations` counts its programs."""
 
     _stands_for = ("function",)  # To a module that holds it, this is just the function.
 
@@ -86,8 +89,6 @@ class Compiled:
 
     def _latest(self) -> Any:
         if self._usage.latest is None:
-            from ..compiler import CompileError
-
             raise CompileError("nothing has been compiled yet. Call the function once first.")
         return self._usage.latest
 
@@ -99,8 +100,6 @@ class Compiled:
         >>> "multiply" in double.program()
         True
         """
-        from ..compiler import listing
-
         return listing.program(self._latest().executable.compiled)
 
     def profile(self, repeats: int = 100) -> str:
@@ -111,8 +110,6 @@ class Compiled:
         >>> "total" in double.profile()
         True
         """
-        from ..compiler import listing
-
         with self._latest().lock:
             return listing.profile(self._latest().executable, repeats)
 
@@ -147,6 +144,9 @@ def insist(usage: Usage, function: Callable[..., Any], /, *args: Any, **kwargs: 
         mode.interpreter = outer
         recorder.flush()
         outer.compiled += recorder.compiled
+    for x in found:
+        if type(x) is not Taped and isinstance(x.node, Node) and x.node.freed:
+            x.node, x._requires_grad = None, False  # A step's loss is now just a number.
     return map_nested(Taped, _result, returned) if Taped in map(type, found) else returned
 
 

@@ -17,6 +17,8 @@ from ..ops import Array, Op, Tracer, arithmetic, indexing, matrices
 from ..ops.operands import is_number
 from . import costs
 from .lazy import Form, form_of, shape_and_dtype
+lazy from ..compiler import Program, Traced
+lazy from ..compiler.ir.values import Call, Check, Map, Reduce, Scatter, is_map
 
 #: Ops that are left to NumPy, and that it refuses for some values.
 _RAISING = {op.forward for op in vars(matrices).values() if isinstance(op, Op)}
@@ -112,7 +114,7 @@ def signature_of(head: tuple[Any, ...], settings: Any, operands: Sequence[Any]) 
         try:
             if watched:
                 sys.setprofile(None)
-            signature = _trace(functools.partial(*head, settings), operands)
+            signature = _trace(functools.partial(head[0], *head[1:], settings), operands)
         finally:
             if watched:
                 sys.setprofile(profiler)
@@ -123,15 +125,10 @@ def signature_of(head: tuple[Any, ...], settings: Any, operands: Sequence[Any]) 
 
 
 def traced_input(program: Any, form: Form) -> Array:
-    from ..compiler import Traced
-
     return Traced(program, program.input(*shape_and_dtype(form)), weak=type(form) is not tuple)
 
 
 def _trace(function: Callable[..., Any], operands: Sequence[Any]) -> Signature:
-    from ..compiler import Program
-    from ..compiler.ir.values import Call, Check, Map, Reduce, Scatter, is_map
-
     program = Program()
     try:
         inputs = [x[1] if type(x) is tuple else traced_input(program, form_of(x)) for x in operands]

@@ -1,13 +1,13 @@
 """Arrays whose values are pending on a tape, or resident in compiled code's memory."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from ..core.state import Lazy
 
 #: An array's (shape, dtype), or for a Python number its type.
-Form: TypeAlias = Any
+type Form = Any
 
 
 def form_of(x: Any) -> Form:
@@ -37,7 +37,7 @@ class LazyArray(Lazy):
     value: Any
 
     @classmethod
-    def of(cls, array: np.ndarray[Any, Any]) -> "LazyArray":
+    def of(cls, array: np.ndarray[Any, Any]) -> LazyArray:
         lazy = cls()
         lazy.shape, lazy.dtype = lazy.form = array.shape, array.dtype
         lazy.value, lazy.tape, lazy.memory = array, None, None

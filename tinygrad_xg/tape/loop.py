@@ -17,6 +17,8 @@ from . import costs
 from .capture import RESULTS, Capture, Captured
 from .function import AT_ONCE, insist
 from .tape import Usage
+lazy from ..compiler import CompileError
+lazy from .replay import Replay, Source, can_share
 
 #: Python gets control back about this often, to move a progress bar and to notice Ctrl-C.
 _SECONDS = 0.25
@@ -28,19 +30,19 @@ _LITTLE = "too little work to pay for compiling"
 
 
 class Steps(NamedTuple):
-    """Step i takes `array[rows[i, :sizes[i]]]` of each array. Size 0 is a row with no batch axis."""
+    """Step i takes `array[rows[i, :sizes[i]]]` of each array. Size 0 is a single bare row."""
 
     arrays: Sequence[Any]
     rows: Any
     sizes: Any
 
     @classmethod
-    def alike(cls, arrays: Sequence[Any], rows: Any) -> "Steps":
+    def alike(cls, arrays: Sequence[Any], rows: Any) -> Steps:
         """A step for each entry of a vector of row numbers, or for each row of a matrix."""
         size = rows.shape[1] if rows.ndim > 1 else 0
         return cls(arrays, rows.reshape(len(rows), size or 1), np.full(len(rows), size))
 
-    def part(self, start: int, stop: int | None = None) -> "Steps":
+    def part(self, start: int, stop: int | None = None) -> Steps:
         return Steps(self.arrays, self.rows[start:stop], self.sizes[start:stop])
 
     def batch(self, step: int) -> list[Any]:
@@ -82,7 +84,7 @@ class Loop:
         """Outside code may have run, and may run again after these steps. So record them anew."""
         self._bodies, self._lead = {}, None
         sizes = coming.sizes
-        self._brief = len(sizes) < _BRIEF or np.count_nonzero(np.bincount(sizes)) > _SIZES
+        self._brief = len(sizes) < _BRIEF or len(np.bincount(sizes).nonzero()[0]) > _SIZES
 
     def stretches(self, steps: Steps) -> Iterator[Any]:
         """Take all the steps, and yield their stacked results some at a time."""
@@ -97,7 +99,7 @@ class Loop:
         return join(list(self.stretches(steps)))
 
     def take(self, steps: Steps) -> tuple[int, Any]:
-        """Take the first of these steps, and more for a while. Gives how many, and their results."""
+        """Take some of these steps, at least one. Gives how many, and their results."""
         count, results = self._take(steps)
         self.steps += count
         return count, results
@@ -111,7 +113,9 @@ class Loop:
         self._lead = size if self._lead is None else self._lead
         if len(self._doubts) >= _TRIES:
             return self._taped(steps, self._doubts[-1], self.compile is True)
-        early = math.ceil((_FEWEST if self._due is None else self._due) - (self.foreseen or self.steps))
+        early = math.ceil(
+            (_FEWEST if self._due is None else self._due) - (self.foreseen or self.steps)
+        )
         if early > 0:
             return self._eagerly(steps.part(0, None if self.foreseen else early), _LITTLE)
         if self._due is None and size != self._lead:
@@ -164,9 +168,6 @@ class Loop:
     # Without
 
     def _replayed(self, steps: Steps, size: int) -> tuple[int, Any]:
-        from ..compiler import CompileError
-        from .replay import Replay, Source, can_share
-
         source = Source.of(steps.arrays, steps.rows.shape[1])
         form = (source, mode.recording, mode.generator)
         body = self._bodies.get((form, size))
@@ -188,7 +189,9 @@ class Loop:
                 self._doubts = [str(error)] * _TRIES
                 return self._take(steps)
             current = self._replay.bodies.values()
-            self._bodies = {key: x for key, x in self._bodies.items() if x in current and x is not body}
+            self._bodies = {
+                key: x for key, x in self._bodies.items() if x in current and x is not body
+            }
             self._bodies[form, size] = body
             self._at_once = self._at_once or max(int(_SECONDS / (step.end.work + costs.OP)), 1)
 

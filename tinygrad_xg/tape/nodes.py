@@ -31,7 +31,7 @@ class LazyNode(Node):
         return inputs
 
     @property
-    def out(self) -> Array:  # type: ignore[override]
+    def out(self) -> Array:
         return self.saved and exposed(self.saved[-1])
 
     @property
@@ -47,7 +47,9 @@ class Call:
 
     __slots__ = ("head", "names", "outputs", "saved", "serial", "settings", "sources")
 
-    def __init__(self, head: Any, settings: Any, saved: Any, sources: list[Any], names: Any) -> None:
+    def __init__(
+        self, head: Any, settings: Any, saved: Any, sources: list[Any], names: Any
+    ) -> None:
         self.head, self.settings, self.saved = head, settings, saved
         self.sources, self.names, self.serial = sources, names, next(serials)
         #: By position: weak references to the nodes, or after `unfold` the nodes of all results.
@@ -63,7 +65,7 @@ class Call:
         results = function(*fill(args, inputs), **kwargs)
         return list(results) if isinstance(results, tuple) else [results]
 
-    def unfold(self, asking: "FoldedNode") -> None:
+    def unfold(self, asking: FoldedNode) -> None:
         """Make the call again, and turn each of its nodes into that of the op that came last."""
         folded = {k: node for k, ref in self.outputs.items() if (node := ref()) is not None}
         if self.saved is None:  # Only its place in the graph is left.

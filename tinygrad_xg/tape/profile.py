@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ..core import mode, using
 from ..core.graph import Location, caller, locate
 from . import costs
+lazy from ..terminal import text_table
 
 
 class Row(NamedTuple):
@@ -25,7 +26,7 @@ class Profile:
     """The `rows` of a profile. Print it for a table."""
 
     def __init__(self) -> None:
-        self._times: Counter[Any] = Counter()
+        self._times: Counter[tuple[Location, str, str | None]] = Counter()
         self._instructions: Counter[Any] = Counter()
 
     @property
@@ -58,9 +59,7 @@ class Profile:
             why = "recent steps did not recur, so recording has paused"
         self.note("NumPy", why)
 
-    def __str__(self) -> str:
-        from ..terminal import text_table
-
+    def __repr__(self) -> str:
         rows = [["from line", "ran as", "times", "instructions", "why"]]
         for (file, line), how, why, times, instructions in self.rows:
             place = f"{os.path.basename(file)}:{line}"

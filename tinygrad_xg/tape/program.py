@@ -122,7 +122,6 @@ class Port:
         return True
 
 
-
 def _holders(inputs: Sequence[Any], i: int) -> int:
     return sys.getrefcount(inputs[i])
 
@@ -156,13 +155,23 @@ class Program:
             olds = [x.value for x in inputs]
             arrays = execute(instructions, inputs, [*others, *replaced], checks=False)
             values = [value_of(program, x) for x in arrays]
-            updates = list(map(Update, [olds[i] for i in replaced.values()], values[len(others) :]))
+            updates = list(
+                map(
+                    Update,
+                    [olds[i] for i in replaced.values()],
+                    values[len(others) :],
+                    strict=False,
+                )
+            )
             outputs = list(zip(values, buffers[len(olds) :], strict=False))
             return Task(program, dict(zip(olds, buffers, strict=False)), outputs, updates)
 
         key = (*[x.key for x in instructions], tuple(others), *replaced.items())
         self.executable = Executable(compiled((key, *[x.layout for x in buffers]), trace))
-        self.job, self.lock = Job([self.executable.table], self.executable.threaded), threading.Lock()
+        self.job, self.lock = (
+            Job([self.executable.table], self.executable.threaded),
+            threading.Lock(),
+        )
 
         ports = [Port(self.executable, buffer) for buffer in self.executable.interface]
         for port, holder in zip(ports, holders, strict=False):
@@ -176,7 +185,9 @@ class Program:
         ]
         self._small = [(slot, port) for slot, port in written if port.buffer.nbytes <= _SMALL]
         written = [pair for pair in written if pair not in self._small]
-        self._given = [(s, port) for s, port in written if s in read and port.buffer.nbytes > _LARGE]
+        self._given = [
+            (s, port) for s, port in written if s in read and port.buffer.nbytes > _LARGE
+        ]
         self._written = [pair for pair in written if pair not in self._given]
         self._resident = self._written + [(slot, ports[i]) for slot, i in replaced.items()]
         self._borrowing = [port for _, port in self._read if port.buffer.nbytes > _LARGE]

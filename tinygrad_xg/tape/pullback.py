@@ -12,8 +12,8 @@ import numpy as np
 from ..core import using, wrap
 from ..core.backward import propagate
 from ..core.graph import Node, history
-from ..core.tensor import BUILT_IN
 from ..ops import Array
+from ..ops.op import BUILT_IN
 from ..ops.operands import match_floats
 from .instructions import frozen
 from .lazy import LazyArray
@@ -35,7 +35,9 @@ def describe(seeds: Sequence[tuple[Any, Array]], wanted: Collection[Any] | None)
     """The instruction for a backward pass. None if there is Python to run on the way."""
     nodes = history([source for source, _ in seeds], sources_of)
     numbers: dict[Any, int | None] = {None: None}
-    steps, settings, leaves, calls = [], [], [], {}
+    leaves: list[Any] = []
+    calls: dict[Call, int] = {}
+    steps, settings = [], []
     operands = [seed for _, seed in seeds]
     for i, node in enumerate(nodes):
         numbers[node], kind = i, type(node)
@@ -70,7 +72,9 @@ def describe(seeds: Sequence[tuple[Any, Array]], wanted: Collection[Any] | None)
         steps.append(tuple(step))
         operands += saved
     starts = tuple([numbers.get(source) for source, _ in seeds])
-    if None in starts or not all(type(x) in (np.ndarray, LazyArray) for x in operands[: len(seeds)]):
+    if None in starts or not all(
+        type(x) in (np.ndarray, LazyArray) for x in operands[: len(seeds)]
+    ):
         return None
     return Pullback((run_pullback, starts, len(leaves), *steps), settings, operands, nodes, leaves)
 

@@ -18,8 +18,8 @@ from typing import Any, Self
 import numpy as np
 
 from ..core import Tensor, mode
-from ..core.tensor import BUILT_IN
 from ..ops import Op
+from ..ops.op import BUILT_IN
 
 #: Libraries whose code keeps no state that a step could tell, but for the parts in `_IMPURE`.
 _PURE = {
@@ -34,9 +34,11 @@ _IMPURE = {
 _ATOMS = (
     type(None), type(...), int, float, complex, str, bytes, range, np.generic, np.dtype, np.ufunc,
     type(np.sum), types.MemberDescriptorType, types.GetSetDescriptorType, types.GenericAlias,
-    types.WrapperDescriptorType, types.MethodDescriptorType, type(collections.namedtuple("_", "x").x),
+    types.WrapperDescriptorType, types.MethodDescriptorType, sentinel,
+    type(vars(collections.namedtuple("_", "x"))["x"]),
 )  # fmt: skip
 _SEQUENCES = (list, tuple, set, frozenset, collections.deque)
+_MAPPINGS = (dict, frozendict, collections.OrderedDict)
 #: The attributes that hold all the state of some types that are written in C.
 _FIELDS: dict[type, tuple[str, ...]] = {
     types.FunctionType: ("__code__", "__closure__", "__defaults__", "__kwdefaults__"),
@@ -48,7 +50,7 @@ _FIELDS: dict[type, tuple[str, ...]] = {
     classmethod: ("__func__",),
     slice: ("start", "stop", "step"),
     collections.defaultdict: ("default_factory",),
-    **dict.fromkeys([object, dict, collections.OrderedDict, types.SimpleNamespace, *_SEQUENCES], ()),
+    **dict.fromkeys([object, types.SimpleNamespace, *_SEQUENCES, *_MAPPINGS], ()),
 }
 #: How many objects, and how many bytes of arrays, are worth comparing.
 _OBJECTS, _BYTES = 100_000, 1 << 24
@@ -63,14 +65,11 @@ class Opaque(Exception):
 class PurityCheck:
     """Watches this thread call `function`, inside a `with` block. `doubt` is None if it was pure.
 
-    >>> calls = []
-    >>> def counted():
-    ...     calls.append(1)
     >>> def doubt(function):
     ...     with PurityCheck(function) as check:
     ...         function()
     ...     return check.doubt
-    >>> doubt(counted), doubt(lambda: len(calls))
+    >>> doubt(lambda calls=[]: calls.append(1)), doubt(lambda calls=[]: len(calls))
     ('it changes a list', None)
     """
 
@@ -139,7 +138,8 @@ class PurityCheck:
             self._reach([found])
         names = [*code.co_names, *(x for x in code.co_consts if type(x) is str)]
         for library in self._libraries:  # This grows, as `np` leads to `np.linalg`.
-            self._reach([vars(library).get(name) for name in names])
+            found = [vars(library).get(name) for name in names]
+            self._reach([x for x in found if type(x) is not types.LazyImportType])
             if library is np and "random" in names:  # NumPy may not have imported it yet.
                 self.doubt = self.doubt or "it uses numpy.random"
 
@@ -176,7 +176,9 @@ class PurityCheck:
             except Opaque:
                 same = False
             if not same:
-                return "it changes a variable" if type(x) is types.CellType else f"it changes {_a(x)}"
+                return (
+                    "it changes a variable" if type(x) is types.CellType else f"it changes {_a(x)}"
+                )
         return None
 
 
@@ -190,7 +192,7 @@ def _state(x: Any) -> list[Any]:
     if kind is types.ModuleType:
         if not _is_pure(x.__name__) or x is builtins:
             raise Opaque(x.__name__)
-        return [value for value in vars(x).values() if type(value) is not types.ModuleType]
+        return [value for value in vars(x).values() if type(value) in (int, float, list, dict)]
     if kind is types.BuiltinFunctionType:
         if not _is_pure_builtin(x):
             raise Opaque(f"{x.__name__}()")
@@ -210,14 +212,15 @@ def _state(x: Any) -> list[Any]:
     state = [kind, *attributes, *attributes.values()]
     if issubclass(kind, Tensor):
         return [*state, x._requires_grad, x._name, x.hooks, id(x.node)]
+    base: Any
     for base in kind.__mro__:
         if not base.__flags__ & _WRITTEN_IN_C:
             slots = [v for v in vars(base).values() if type(v) is types.MemberDescriptorType]
             state += [_field(slot, x) for slot in slots]
         elif base in _FIELDS:
             state += [_field(vars(base)[name], x) for name in _FIELDS[base]]
-            state += [*dict.keys(x), *dict.values(x)] if base is dict else []
-            state += base.__iter__(x) if base in _SEQUENCES else []  # type: ignore[attr-defined]
+            state += [*base.keys(x), *base.values(x)] if base in _MAPPINGS else []
+            state += base.__iter__(x) if base in _SEQUENCES else []
         elif base.__module__ != "typing" and not issubclass(base, _ATOMS):
             raise Opaque(f"{_a(x)}, whose state cannot be seen")
     return state
@@ -226,7 +229,7 @@ def _state(x: Any) -> list[Any]:
 def _field(descriptor: Any, x: Any) -> Any:
     try:
         return descriptor.__get__(x)
-    except (AttributeError, ValueError):  # an empty slot or cell
+    except AttributeError, ValueError:  # an empty slot or cell
         return _MISSING
 
 
@@ -234,7 +237,7 @@ def _same(a: Any, b: Any) -> bool:
     if a is b or type(a) is not type(b):
         return a is b
     if type(a) is tuple:
-        return len(a) == len(b) and all(map(_same, a, b))
+        return len(a) == len(b) and all(map(_same, a, b, strict=False))
     return type(a) in (int, float, str) and repr(a) == repr(b)
 
 
@@ -260,4 +263,8 @@ def _is_pure_builtin(builtin: Any) -> bool:
 
 def _a(x: Any) -> str:
     name = type(x).__name__
-    return f"the class {x.__name__}" if isinstance(x, type) else f"a{'n' * (name[0] in 'AEIOaeio')} {name}"
+    return (
+        f"the class {x.__name__}"
+        if isinstance(x, type)
+        else f"a{'n' * (name[0] in 'AEIOaeio')} {name}"
+    )

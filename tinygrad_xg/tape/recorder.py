@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -12,10 +12,11 @@ from ..core import EAGER, Tensor, mode, using, wrap
 from ..core.backward import propagate
 from ..core.graph import history
 from ..core.interpreter import Interpreter
-from ..core.tensor import BUILT_IN, apply
+from ..core.tensor import apply
 from ..core.views import mark_as_view
 from ..ops import Array, Op, Tracer, arithmetic, discrete
 from ..ops.array_tracer import VIEWS
+from ..ops.op import BUILT_IN, PATCHED
 from ..ops.operands import copies, match_floats, operand, refuse_masked, result
 from . import costs, pullback
 from .bounds import INDEXED, indices_fit
@@ -38,7 +39,7 @@ class Recorder(Interpreter):
 
     def __init__(self) -> None:
         self.tape: Tape | None = None
-        self.usage: Any = None  # that of the latest tape
+        self._latest: Callable[[], Usage | None] = lambda: None  # weakly, that of the latest tape
         self.thread, self.lock = threading.get_ident(), threading.RLock()
         self.compiled = 0  # how many tapes have run as machine code
         self._refusal = ""
@@ -73,7 +74,7 @@ class Recorder(Interpreter):
         return self._open(parameter)
 
     def _open(self, parameter: Any) -> Tape | None:
-        usage = self.usage if parameter is None else parameter._usage
+        usage = (self._latest() or Usage()) if parameter is None else parameter._usage
         if type(usage) is int:
             parameter._usage += 1 + parameter.numel() // costs.LARGE
             if usage < costs.WARM_UP or not costs.has_compiler():
@@ -82,7 +83,7 @@ class Recorder(Interpreter):
         if usage.budget.rest:
             usage.budget.rest -= 1
             return None
-        self.usage = usage
+        self._latest = weakref.ref(usage)
         self.tape = Tape(self, usage, parameter)
         return self.tape
 
@@ -182,7 +183,7 @@ class Recorder(Interpreter):
 
     def _current(self) -> Tape:
         if self.tape is None:
-            self.tape = Tape(self, self.usage)
+            self.tape = Tape(self, self._latest() or Usage())
         return self.tape
 
     def _apply_own(self, op: Op, operands: Any, sources: Any, settings: Any, names: Any) -> Any:
@@ -212,7 +213,7 @@ class Recorder(Interpreter):
         return results and results[0]
 
     def call(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        tape = None if self._op_by_op else self.tape_for(args)
+        tape = None if self._op_by_op or PATCHED else self.tape_for(args)
         if tape is None:
             return function(*args, **kwargs)
         operands: list[Any] = []
@@ -228,7 +229,7 @@ class Recorder(Interpreter):
                 elif x._name is not None:
                     names = {**(names or {}), len(sources): x._name}
             elif type(x) is np.ndarray or (type(x) is Taped and not x.weak):
-                operands.append(x.copy() if type(x) is np.ndarray else x._snapshot())
+                operands.append(x._snapshot() if isinstance(x, Taped) else x.copy())
                 plain |= bit
             else:
                 continue
@@ -313,7 +314,7 @@ class Recorder(Interpreter):
         """Inside a composite every input may count. `propagate` finds out which of them do."""
         return {*sources, *(x for node in history(sources, sources_of) for x in sources_of(node))}
 
-    def propagate(  # type: ignore[override]
+    def propagate(
         self,
         seeds: Sequence[tuple[Any, Array]],
         wanted: Collection[Any] | None = None,
@@ -393,9 +394,9 @@ def _copied(x: Any) -> Any:
 def _operand(op: Op, x: Any, inputs: Sequence[Any]) -> Any:
     """A number or an array as an operand. None if a tape cannot take it."""
     kind = type(x)
-    if kind is int and op in _ARITHMETIC and abs(x) < 2**24:
-        if any(getattr(y, "dtype", _INT).kind == "f" for y in inputs):
-            return float(x)  # so that a count which goes up needs no new program
+    exact = kind is int and op in _ARITHMETIC and abs(x) < 2**24
+    if exact and any(getattr(y, "dtype", _INT).kind == "f" for y in inputs):
+        return float(x)  # so that a count which goes up needs no new program
     if kind is float:
         return (float, x) if op in _SPECIALIZED and x is inputs[1] and x else x
     if kind is int or kind is bool:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..compiler import Buffer, Executable, Job, Traced, Task, Update
+from ..compiler import Buffer, Executable, Job, Task, Traced, Update
 from ..compiler.ir.index import ZERO, counter
 from ..compiler.ir.values import Iteration, Value
 from ..compiler.passes.memory import address_of, contiguous
@@ -31,25 +31,32 @@ class Source(NamedTuple):
     prefetch: bool
 
     @classmethod
-    def of(cls, arrays: Sequence[Any], width: int) -> "Source":
+    def of(cls, arrays: Sequence[Any], width: int) -> Source:
         distant = width == 1 and sum(x.nbytes for x in arrays) > 1 << 20
         rows = tuple([(x.shape[1:], x.dtype) for x in arrays])
         return cls(width, rows, distant and arrays[0][0].nbytes <= 1024)
 
 
 class Body:
-    """A captured step in machine code, for batches of one size. Size 0 is a row with no batch axis."""
+    """A captured step in machine code, for batches of one size. Size 0 is a bare row."""
 
-    def __init__(self, step: Captured, source: Source, size: int, state: dict[Place, Buffer]) -> None:
+    def __init__(
+        self, step: Captured, source: Source, size: int, state: dict[Place, Buffer]
+    ) -> None:
         self.step, self.source, self.size = step, source, size
-        read = {x: form for x, form in zip(step.inputs, step.forms, strict=True) if type(x) is Place}
+        read = {
+            x: form for x, form in zip(step.inputs, step.forms, strict=True) if type(x) is Place
+        }
         forms = read | {x: form for x, (_, form) in step.writes.items()}
         #: A place keeps the layout that the first body chose for it.
         given = {x: state[x].blank() if x in state else Buffer(*form) for x, form in forms.items()}
         numbers = {x: i for i, x in enumerate(given)}
         key = (
             *[x.key for x in step.end.instructions()],
-            *[x if type(x) is int else (numbers[x],) if type(x) is Place else None for x in step.inputs],
+            *[
+                x if type(x) is int else (numbers[x],) if type(x) is Place else None
+                for x in step.inputs
+            ],
             *[(numbers[x], slot) for x, slot in step.writes.items()],
             *[x.layout for x in given.values()],
             *(tuple(step.forms), tuple(step.results), source, size),
@@ -89,7 +96,9 @@ class Body:
 
     def _trace(self, p: Any, places: dict[Place, Buffer]) -> Task:
         step, source = self.step, self.source
-        wholes = [p.input((ANY, *shape), x) for shape, x in [((source.width,), np.int64), *source.rows]]
+        wholes = [
+            p.input((ANY, *shape), x) for shape, x in [((source.width,), np.int64), *source.rows]
+        ]
         given = {whole: Buffer.row_major(whole.shape, whole.dtype) for whole in wholes}
         olds = {place: p.input(x.shape, x.dtype) for place, x in places.items()}
         given |= {olds[place]: buffer for place, buffer in places.items()}
@@ -195,7 +204,10 @@ class Replay:
         executables = [body.executable for body in bodies]
         threaded = any(x.threaded for x in executables)
         job = Job([table for x in executables for table in (x.early, x.table)], threaded)
-        self._jobs[bodies] = job, [Job([x.setup], threaded) for x in executables if len(x.setup) > 1]
+        self._jobs[bodies] = (
+            job,
+            [Job([x.setup], threaded) for x in executables if len(x.setup) > 1],
+        )
         return self._jobs[bodies]
 
     def _load(self, body: Body) -> None:

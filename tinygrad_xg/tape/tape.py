@@ -13,6 +13,8 @@ from ..ops import Array
 from . import costs
 from .instructions import Signature, arrays_in, plainly, signature_of
 from .lazy import LazyArray, concrete
+lazy from ..compiler import CompileError
+lazy from .program import Program
 
 #: A tape is run once it has this many instructions or values, or holds this many bytes.
 MAX_LENGTH, MAX_VALUES, MAX_BYTES = 5_000, 40_000, 1 << 28
@@ -37,7 +39,7 @@ class Branch:
         self.is_plain = True  # The instruction can neither fail nor fill the tape.
         self.is_full = False
 
-    def grow(self, key: Any, instruction: "Instruction", inputs: Sequence[Any]) -> "Branch":
+    def grow(self, key: Any, instruction: Instruction, inputs: Sequence[Any]) -> Branch:
         branch = self.next[key] = Branch()
         branch.steps, signature = (self.steps, instruction), instruction.signature
         branch.signature, branch.inputs = signature, self.inputs + len(inputs)
@@ -49,7 +51,7 @@ class Branch:
         branch.is_full = branch.length >= MAX_LENGTH or branch.values > MAX_VALUES
         return branch
 
-    def instructions(self) -> list["Instruction"]:
+    def instructions(self) -> list[Instruction]:
         found, steps = [], self.steps
         while steps is not None:
             steps, instruction = steps
@@ -89,12 +91,17 @@ class Usage:
 
 
 def execute(
-    instructions: Sequence[Instruction], inputs: Sequence[Array], wanted: Sequence[int], checks: bool
+    instructions: Sequence[Instruction],
+    inputs: Sequence[Array],
+    wanted: Sequence[int],
+    checks: bool,
 ) -> list[Array]:
-    """The values of the wanted slots. On NumPy's arrays this computes, and on traced ones traces."""
+    """The values of the wanted slots. On real arrays this computes, and on tracers it traces."""
     needed, plan = set(wanted), []
     for x in reversed(instructions):
-        if not needed.isdisjoint(x.slots) or (checks and (x.signature.checks or x.signature.raises)):
+        if not needed.isdisjoint(x.slots) or (
+            checks and (x.signature.checks or x.signature.raises)
+        ):
             last_uses = {ref for ref in x.refs if type(ref) is int} - needed
             needed |= last_uses
             plan.append((x, last_uses))
@@ -135,7 +142,8 @@ class Tape:
         self, head: tuple[Any, ...], settings: Any, operands: Sequence[Any], checked: bool = False
     ) -> list[LazyArray] | None:
         """The pending results of one more instruction. None if it has to be run at once."""
-        key, inputs, known, at = [head], self.inputs, self.known, self.at
+        key: list[Any] = [head]
+        inputs, known, at = self.inputs, self.known, self.at
         try:
             for x in operands:
                 kind = type(x)
@@ -178,7 +186,8 @@ class Tape:
     def _grow(self, key: Any, settings: Any, operands: Sequence[Any]) -> Branch:
         signature, at = signature_of(key[0], settings, operands), self.at
         refs = [
-            x if type(x) is tuple else x.slot if self.has(x) else self.known[id(x)] for x in operands
+            x if type(x) is tuple else x.slot if self.has(x) else self.known[id(x)]
+            for x in operands
         ]
         self.usage.branches += 1 + len(operands) // 8
         self.usage.budget.wasted += costs.TRACE * signature.values / 4  # Most are known already.
@@ -244,9 +253,6 @@ class Tape:
         if usage.compilations >= usage.at_once and not usage.budget.affords(self.at, ending.visits):
             small = self.at.saving <= 0
             return "too short to gain" if small else "has not recurred often enough to compile"
-        from ..compiler import CompileError
-        from .program import Program
-
         usage.budget.compiling += costs.compile_time(self.at.values)
         try:
             ending.program = Program(self, ending.live, read)

@@ -4,6 +4,7 @@ It refuses nothing. For whatever a tape cannot express, it turns into a real arr
 """
 
 import contextlib
+import inspect
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -11,11 +12,10 @@ from typing import Any
 import numpy as np
 
 from ..core import mode
-from ..core.tensor import BUILT_IN
 from ..ops import Array, Op, indexing
 from ..ops.array_tracer import VIEWS, ArrayTracer
 from ..ops.nested import map_nested
-from ..ops.op import Level
+from ..ops.op import BUILT_IN, Level
 from ..ops.operands import copies
 from .lazy import LazyArray, concrete
 
@@ -44,7 +44,9 @@ class Taped(ArrayTracer):
         return (self.held if self.real_array is None else self.real_array).dtype
 
     def _is_real(self) -> bool:
-        return self.real_array is not None or (self.view_of is not None and self.view_of[0]._is_real())
+        return self.real_array is not None or (
+            self.view_of is not None and self.view_of[0]._is_real()
+        )
 
     def real(self) -> Any:
         """A NumPy array in place of this one, which shares memory just as NumPy's would."""
@@ -83,13 +85,13 @@ class Taped(ArrayTracer):
         args, kwargs = map_nested(Taped, Taped.real, (args, kwargs))
         return function(*args, **kwargs)
 
-    def _wrap(self, array: Array) -> "Taped":
+    def _wrap(self, array: Array) -> Taped:
         return Taped(array)
 
-    def copy(self, order: str = "C") -> "Taped":
+    def copy(self, order: str = "C") -> Taped:
         return Taped(self.held if self.weak else self._snapshot())
 
-    def flatten(self, *args: Any, **kwargs: Any) -> "Taped":
+    def flatten(self, *args: Any, **kwargs: Any) -> Taped:
         return self.ravel(*args, **kwargs).copy()
 
     def _can_change(self) -> bool:
@@ -99,10 +101,10 @@ class Taped(ArrayTracer):
         new = op(self, other)
         if (not self.shape and not self.shared) or getattr(new, "_level", 0) > self._level:
             return new  # NumPy's scalars never change in place.
-        if self._can_change() and type(new) is Taped and new.shape == self.shape:
-            if np.can_cast(new.dtype, self.dtype, "same_kind"):
-                self.held = (new if new.dtype == self.dtype else new.astype(self.dtype))._snapshot()
-                return self
+        fits = new.shape == self.shape and np.can_cast(new.dtype, self.dtype, "same_kind")
+        if fits and self._can_change() and type(new) is Taped:
+            self.held = (new if new.dtype == self.dtype else new.astype(self.dtype))._snapshot()
+            return self
         np.copyto(self.real(), np.asarray(new))
         return self
 
@@ -148,6 +150,21 @@ def _of_the_real_array(name: str) -> Callable[..., Any]:
     return lambda self, *args, **kwargs: self._unlisted(getattr(self.real(), name), args, kwargs)
 
 
+def _or_the_real_array(name: str) -> Callable[..., Any]:
+    ours, numpys = getattr(Taped, name), _of_the_real_array(name)
+
+    def method(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return ours(*args, **kwargs)
+        except TypeError, NotImplementedError:  # an option that only NumPy has, such as `out`
+            return numpys(*args, **kwargs)
+
+    return method
+
+
+for _name in dir(np.ndarray):
+    if _name[0] != "_" and inspect.isfunction(getattr(Taped, _name, None)):
+        setattr(Taped, _name, _or_the_real_array(_name))
 for _name in ("bool", "int", "float", "index", "str", "repr", "format", "contains"):
     setattr(Taped, f"__{_name}__", _reading(f"__{_name}__"))
 for _name in ("item", "tolist"):
@@ -164,22 +181,18 @@ def _like_numpy(array: Any) -> Any:
 def _call_afresh(op: Op, inputs: tuple[Array, ...], settings: dict[str, Any]) -> Array:
     """A user's function runs at each call, so whatever it reads is read anew."""
     function = getattr(op.forward, "func", op.forward)
-    if function not in _opaque and mode.interpreter.traces_arrays:
+    tried = function not in _opaque and mode.interpreter.traces_arrays
+    if tried:
         with contextlib.suppress(Exception):
             return op.forward(*copies(inputs), **settings)
-        failed = True
-    else:
-        failed = False
     out = op.forward(*map_nested(Taped, Taped.real, copies(inputs)), **settings)
-    if failed:
-        with contextlib.suppress(TypeError):
+    if tried:
+        with contextlib.suppress(TypeError):  # Not every function has weak references.
             _opaque.add(function)
     return out
 
 
 def exposed(x: Any) -> Array:
-    """An operand as array code should see it: taped if such code is being recorded, or else real."""
-    if type(x) is LazyArray or type(x) is np.ndarray:
-        if mode.interpreter.traces_arrays and mode.observer is None:
-            return Taped(x)
-    return concrete(x)
+    """An operand as array code sees it: taped if such code is being recorded, or else real."""
+    taping = mode.interpreter.traces_arrays and mode.observer is None
+    return Taped(x) if taping and type(x) in (LazyArray, np.ndarray) else concrete(x)

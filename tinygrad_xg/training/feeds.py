@@ -79,7 +79,7 @@ class IterableFeed:
         for count, batch in enumerate(self.source() if callable(self.source) else self.source, 1):
             if not isinstance(batch, tuple | list) or len(batch) != 2 or _is_number(batch[0]):
                 raise TypeError("without y, X must be an iterable of batches, each a pair (x, y)")
-            yield self.casts.checked(*batch, f"x in batch {count - 1}", f"y in batch {count - 1}")
+            yield self.casts.checked(batch, f"x in batch {count - 1}", f"y in batch {count - 1}")
         if not count:
             raise ValueError("the iterable gave no batches")
 

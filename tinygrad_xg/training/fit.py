@@ -86,7 +86,7 @@ def fit(
     if y is None:
         feed = IterableFeed(X, casts, passes=epochs + bool(metrics))
     else:
-        feed = from_arrays(casts.checked(X, y, "X", "y"))
+        feed = from_arrays(casts.checked((X, y)))
     if isinstance(validation, int | float | np.number):
         if not isinstance(feed, ArrayFeed):
             raise TypeError(
@@ -95,7 +95,7 @@ def fit(
         kept, held = split(feed.arrays[-1], float(validation), seed or 0)
         feed, held_out = from_arrays(feed.arrays, kept), from_arrays(feed.arrays, held)
     elif _is_pair(validation):
-        held_out = from_arrays(casts.checked(*validation, "the validation X", "the validation y"))
+        held_out = from_arrays(casts.checked(validation, "the validation X", "the validation y"))
     elif validation is not None:
         held_out = IterableFeed(validation, casts, passes=epochs)
 
@@ -148,9 +148,7 @@ def fit(
     return history
 
 
-def _train(
-    trainer: Trainer, feed: Feed, count: int, summed: bool, bar: Progress
-) -> None:
+def _train(trainer: Trainer, feed: Feed, count: int, summed: bool, bar: Progress) -> None:
     """Run `count` epochs, and add their losses to the history."""
     history = trainer.history
     losses: list[Any] = []

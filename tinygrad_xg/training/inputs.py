@@ -36,7 +36,7 @@ def as_rows(data: Any, name: str) -> np.ndarray[Any, Any]:
         return array.astype(np.float32)
     if isinstance(array, np.memmap):
         return array
-    return np.require(array, array.dtype.newbyteorder("="), "CAE")
+    return np.require(array, array.dtype.newbyteorder("="), ["C", "A", "E"])
 
 
 def require_one_length(names: Sequence[str], arrays: Sequence[Array]) -> None:
@@ -80,30 +80,32 @@ class Casts:
         self.dtype = next((p.dtype for p in model.parameters()), np.dtype(np.float32))
         self.model = model
         #: Whether integers are indices. None until the model has been tried on some.
+        self.takes_indices: bool | None
         self.takes_indices = any(hasattr(x, "num_embeddings") for x in model.modules()) or None
 
     def parts(self, X: Any, name: str, rows: int | None = None) -> dict[str, Any]:
-        """The model's inputs by name. A tuple of arrays is several, unless they are just its rows."""
+        """The model's inputs by name. A tuple of arrays is several, unless they are its rows."""
         if type(X) is tuple and len(X) > 1 and all(getattr(x, "ndim", 0) for x in X):
             unlike = len({x.shape for x in X}) > 1 or rows == len(X[0]) != len(X)
             if unlike or not accepts(self.model.forward, None):
                 return {f"{name}[{i}]": x for i, x in enumerate(X)}
         return {name: X}
 
-    def checked(self, X: Any, y: Any, X_name: str, y_name: str) -> tuple[Array, ...]:
+    def checked(self, pair: Any, X_name: str = "X", y_name: str = "y") -> tuple[Array, ...]:
         """The arrays of the inputs, and then that of the targets."""
+        X, y = pair
         parts = self.parts(X, X_name, len(y) if hasattr(y, "__len__") and np.ndim(y) else None)
         return checked(self.dtype, [*parts, y_name], [*parts.values(), y])
 
     def output(self, *arrays: Array) -> Any:
-        """What the model gives for a batch. If it fails on integers made floats, they are indices."""
+        """The model's output. If it fails on integers made floats, they are indices."""
         if self.takes_indices is not None or all(x.dtype.kind not in "iu" for x in arrays):
             return self._call(arrays)
         try:
             with Journal() as journal:
                 output, self.takes_indices = self._call(arrays), False
             return output
-        except (IndexError, TypeError):
+        except IndexError, TypeError:
             journal.undo()
             self.takes_indices = True
         return self._call(arrays)

@@ -13,7 +13,7 @@ _locks: dict[int, Any] = {}
 
 
 def _switches_itself(part: Module) -> bool:
-    """Whether changing its mode may change more than a flag, as when its `train` ends some noise."""
+    """Whether changing its mode may change more than a flag, as in a `train` of its own."""
     kind = type(part)
     inherited = kind.train is Module.train and kind.eval is Module.eval
     return not inherited or kind.training is not Module.training or "train" in vars(part)

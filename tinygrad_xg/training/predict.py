@@ -45,7 +45,10 @@ class Predictor:
     ) -> None:
         self.model, self.batch_size, self.repeats = model, batch_size or _USUAL, repeats
         self.casts = Casts(model)
-        self._loop, self._rest = Loop(_row_for_row(self.casts), compile), Loop(self.casts.output, compile is True)
+        self._loop, self._rest = (
+            Loop(_row_for_row(self.casts), compile),
+            Loop(self.casts.output, compile is True),
+        )
 
     def __call__(self, *arrays: Any) -> Any:
         count, size = len(arrays[0]), self.batch_size

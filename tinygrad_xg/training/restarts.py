@@ -15,7 +15,7 @@ from ..optim import Optimizer
 from .feeds import ArrayFeed, IterableFeed
 from .fit import fit
 from .history import DivergedError, History
-from .inputs import Casts, checked
+from .inputs import Casts
 from .metrics import evaluate
 from .predict import Predictor
 from .settings import as_list, require_count
@@ -116,12 +116,12 @@ def _one_start(
 
 def _training_loss(model: Module, X: Any, y: Any, loss: Any, penalties: list[Any]) -> float:
     """The loss of the final weights. The history's is of the weights as they were on the way."""
-    dtype = Casts(model).dtype
+    casts = Casts(model)
     feed: ArrayFeed | IterableFeed
     if y is None:
-        feed = IterableFeed(X, dtype, passes=1)
+        feed = IterableFeed(X, casts, passes=1)
     else:
-        arrays = checked(dtype, ("X", "y"), (X, y))
+        arrays = casts.checked((X, y))
         feed = ArrayFeed(arrays, np.arange(len(arrays[0])), None, shuffle=False, lone_rows=True)
     with no_grad():
         return evaluate(Predictor(model), feed, loss, {})["loss"] + sum(

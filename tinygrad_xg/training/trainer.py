@@ -11,6 +11,7 @@ from ..optim import Optimizer
 from ..tape import Loop, Steps
 from .history import History
 from .modes import exclusively
+lazy from ..checking import AnomalyError, detect_anomaly
 
 
 class Diverged(Exception):
@@ -82,8 +83,6 @@ class Trainer:
         return np.array(good)
 
     def _explain(self, batch: list[Any]) -> str:
-        from ..checking import AnomalyError, detect_anomaly
-
         try:
             with Journal() as journal, self._lock(), detect_anomaly(), np.errstate(all="ignore"):
                 self.step(*batch)

@@ -4,6 +4,8 @@ import math
 import sys
 from typing import Any
 
+lazy from tqdm import tqdm
+
 from ..core import no_grad
 from ..nn import Module
 from .history import History
@@ -65,8 +67,6 @@ class Progress:
             wanted = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         self.bar: Any = None
         if wanted:
-            from tqdm import tqdm
-
             self.bar = tqdm(total=total, unit="step", unit_scale=True, dynamic_ncols=True)
 
     def show(self, history: History) -> None:

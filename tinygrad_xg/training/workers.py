@@ -4,10 +4,14 @@ import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
+lazy import joblib
+lazy from joblib import wrap_non_picklable_objects
+lazy from threadpoolctl import ThreadpoolController
+
 Result = TypeVar("Result")
 
 
-def share_out(
+def share_out[Result](
     task: Callable[..., Result],
     items: Iterable[Any],
     *shared: Any,
@@ -19,8 +23,6 @@ def share_out(
     >>> list(share_out(pow, [1, 2, 3], 2, n_jobs=None))
     [1, 4, 9]
     """
-    import joblib
-
     library = library or joblib
     try:  # One result at a time, so that the caller need keep only the best.
         parallel = library.Parallel(n_jobs, return_as="generator")
@@ -31,8 +33,6 @@ def share_out(
 
 
 def _portable(function: Callable[[], Any]) -> Any:
-    from joblib import wrap_non_picklable_objects
-
     return wrap_non_picklable_objects(function, keep_wrapper=False)
 
 
@@ -48,6 +48,4 @@ def one_blas_thread() -> Any:
 
 @functools.cache
 def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController().select(user_api="blas")

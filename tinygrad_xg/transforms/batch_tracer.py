@@ -11,16 +11,15 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from ..core.graph import serials
-from ..ops.op import Level
-from ..core.tensor import BUILT_IN, Tensor
-from ..ops.operands import copies
+from ..core.tensor import Tensor
 from ..core.writes import written_by
 from ..ops import Array, Op
 from ..ops.arithmetic import astype
+from ..ops.array_tracer import VIEWS, ArrayTracer
 from ..ops.discrete import as_number
 from ..ops.nested import map_nested
-from ..ops.operands import is_number, result
-from ..ops.array_tracer import VIEWS, ArrayTracer
+from ..ops.op import BUILT_IN, Level
+from ..ops.operands import copies, is_number, result
 from .batching_rules import BATCHING_RULES, Operand
 
 
@@ -53,7 +52,9 @@ class BatchTracer(ArrayTracer):
 
     def _apply(self, op: Op, inputs: tuple[Array, ...], settings: dict[str, Any]) -> Array:
         if op is as_number:
-            return BatchTracer(self.rows.reshape(-1).astype(self.number_type), self.batch, weak=True)
+            return BatchTracer(
+                self.rows.reshape(-1).astype(self.number_type), self.batch, weak=True
+            )
         if op in BATCHING_RULES:
             with suppress(NotImplementedError):
                 return self._at_once(op, inputs, settings)
@@ -70,7 +71,7 @@ class BatchTracer(ArrayTracer):
                 self.batch.refused = refused
         return self._unlisted(op, inputs, settings)
 
-    def _at_once(self, op: Op, inputs: tuple[Array, ...], settings: dict[str, Any]) -> "BatchTracer":
+    def _at_once(self, op: Op, inputs: tuple[Array, ...], settings: dict[str, Any]) -> BatchTracer:
         operands, dtypes = [], [x.dtype for x in inputs if not is_number(x)]
         for x in inputs:
             if op.promotes and dtypes and type(x) is BatchTracer and x.weak:
@@ -109,13 +110,13 @@ class BatchTracer(ArrayTracer):
             self._has_many_values()
         return self._like(np.stack(results))
 
-    def _like(self, rows: Array) -> "BatchTracer":
+    def _like(self, rows: Array) -> BatchTracer:
         return BatchTracer(rows, self.batch)
 
-    def _wrap(self, array: Array) -> "BatchTracer":
+    def _wrap(self, array: Array) -> BatchTracer:
         return self._like(np.broadcast_to(array, (len(self.rows), *array.shape)))
 
-    def copy(self) -> "BatchTracer":
+    def copy(self) -> BatchTracer:
         return self._like(self.rows)  # Nothing ever writes into the rows themselves.
 
     def _become(self, new: Self) -> Self:

@@ -9,7 +9,7 @@ from ..core import Tensor, using, wrap
 from ..core.graph import Node, history
 from ..ops import Array
 from .point import pull_back
-from .repeating import in_batches, one_by_one, batch_size
+from .repeating import batch_size, in_batches, one_by_one
 
 
 def jacobian_blocks(

@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Generator, Journal, Tensor, current_generator, using, wrap
-from ..core.graph import history
+from ..core import Generator, Journal, Tensor, current_generator, eager, using, wrap
 from ..nn import Module
 from ..ops import Array
 from ..ops.operands import as_array
 from ..tape.purity import PurityCheck
 from .point import pull_back, trainable
-from .repeating import Pass, in_batches, one_by_one, op_by_op, refuse_huge, batch_size
+from .repeating import Pass, batch_size, in_batches, one_by_one, op_by_op, refuse_huge
 
 
 def per_sample_grad(
@@ -49,18 +48,34 @@ def per_sample_grad(
 
     with op_by_op():
         # One run of the Python is as good as a run for each row if it is pure, and changes nothing.
-        trial = Generator(0)  # This run must use up none of the real draws.
-        with using(generator=trial), Journal() as journal, PurityCheck(loss_of) as check:
-            loss = loss_of(X[0], y[0])
+        trial, sizes = Generator(0), _Sizes()  # This run must use up none of the real draws.
+        first = np.asarray(X[0]), np.asarray(y[0])
+        with (
+            eager(),
+            using(generator=trial, observer=sizes),
+            Journal() as journal,
+            PurityCheck(loss_of) as check,
+        ):
+            loss = loss_of(*first)
         draws, changed = trial.draws.item(), journal.arrays.keys() - {trial.draws, *buffers}
         journal.undo()
         if not loss.requires_grad:
             raise RuntimeError("the loss has no gradient: check for no_grad or detach() on the way")
         columns = None
         if check.doubt is None and not changed:
-            height = batch_size([node.out.size for node in history([loss.source])], parameters)
+            height = batch_size(sizes, parameters)
             columns = _side_by_side(one_row, height, draws, X, y)
         return dict(zip(named, columns or one_by_one(one_row, X, y), strict=True))
+
+
+class _Sizes(list[int]):
+    """An observer that notes the size of each op's result, whether or not it has a gradient."""
+
+    def forward(self, node: Any) -> None:
+        self.append(node.out.size)
+
+    def backward(self, step: Any) -> None:
+        pass
 
 
 def _side_by_side(one_row: Pass, height: int, draws: int, X: Array, y: Array) -> Any:

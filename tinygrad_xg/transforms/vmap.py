@@ -1,7 +1,6 @@
 """`vmap`: a function of one sample, applied to a whole batch at once."""
 
 import functools
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -20,11 +19,11 @@ _ARRAYS = (Tensor, np.ndarray)
 
 
 def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: int = 0) -> Callable[..., Any]:
-    """`f` for each row of its arguments, stacked. Gradients flow through it, and may be taken in it.
+    """`f` for each row of its arguments, stacked. Gradients work inside it and through it.
 
-    `in_axes` is the axis to map over: one for all the arguments, or a tuple with one for each, where
-    None passes an argument whole. `f` runs once for the whole batch. If it branches on values, draws
-    random numbers or changes a tensor, it then runs for each row in turn.
+    `in_axes` is the axis to map over: one for all the arguments, or a tuple with one for each,
+    where None passes an argument whole. `f` runs once for the whole batch. If it branches on
+    values, draws random numbers or changes a tensor, it then runs for each row in turn.
 
     >>> dot = xg.vmap(lambda a, b: (a * b).sum(), in_axes=(0, None))
     >>> dot(xg.tensor([[1.0, 2.0], [3.0, 4.0]]), xg.tensor([10.0, 1.0]))
@@ -37,7 +36,9 @@ def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: int = 0) -> Callable
         if len(axes) != len(args):
             raise ValueError(f"in_axes has {len(axes)} entries, for {len(args)} arguments")
         whole = [x if i is None else _rows_first(x, i) for x, i in zip(args, axes, strict=True)]
-        batches = find_nested(Tensor, [x for x, i in zip(whole, axes, strict=True) if i is not None])
+        batches = find_nested(
+            Tensor, [x for x, i in zip(whole, axes, strict=True) if i is not None]
+        )
         counts = {len(x) for x in batches}
         if len(counts) != 1 or 0 in counts:
             raise ValueError(
@@ -47,7 +48,9 @@ def vmap(f: Callable[..., Any], in_axes: Any = 0, out_axes: int = 0) -> Callable
 
         def call(rows: Sequence[Tensor]) -> Any:
             each, pairs = iter(rows), zip(whole, axes, strict=True)
-            own = [x if i is None else map_nested(Tensor, lambda _: next(each), x) for x, i in pairs]
+            own = [
+                x if i is None else map_nested(Tensor, lambda _: next(each), x) for x, i in pairs
+            ]
             return map_nested((np.ndarray, np.generic, int, float), Tensor, f(*own, **kwargs))
 
         results = _at_once(call, batches)
@@ -99,7 +102,9 @@ def _at_once(call: Callable[..., Any], batches: Sequence[Tensor]) -> Any:
         # The graph that `f` left is that of one row. Applying its ops again, to batches of
         # tensors, leaves an ordinary graph of the whole.
         outer = Batch(Level.TENSOR + 1)
-        again = {row: BatchTracer(x, outer) for row, x in zip(rows, batches, strict=True)}
+        again: dict[Any, Any] = {
+            row: BatchTracer(x, outer) for row, x in zip(rows, batches, strict=True)
+        }
 
         def lifted(x: Array, source: Any) -> Any:
             if source in again:
@@ -109,6 +114,8 @@ def _at_once(call: Callable[..., Any], batches: Sequence[Tensor]) -> Any:
             return x if is_number(x) else wrap(x, source)
 
         for node in nodes:
-            inputs = itertools.starmap(lifted, zip(node.inputs, node.sources, strict=True))
+            inputs = map(lifted, node.inputs, node.sources, strict=True)
             again[node] = node.op(*inputs, **node.settings)
-        return map_nested(Tensor, lambda y: rows_of(lifted(y.array, y.source), count, outer), results)
+        return map_nested(
+            Tensor, lambda y: rows_of(lifted(y.array, y.source), count, outer), results
+        )

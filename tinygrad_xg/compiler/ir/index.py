@@ -1,9 +1,9 @@
 """Affine indices: how views, loads and stores say which entry they mean."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
-Shape: TypeAlias = tuple[int, ...]
+type Shape = tuple[int, ...]
 
 
 class Affine(NamedTuple):
@@ -22,7 +22,7 @@ class Affine(NamedTuple):
 
 
 #: An entry of an array: one affine function for each of its axes.
-Index: TypeAlias = tuple[Affine, ...]
+type Index = tuple[Affine, ...]
 ZERO = Affine()
 
 

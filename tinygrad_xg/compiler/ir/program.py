@@ -8,8 +8,20 @@ from typing import Any
 import numpy as np
 
 from ..errors import CompileError
-from .values import Check, Concatenate, Gather, Input, Map, Number, Prefetch, Reduce, Scatter, Value, View
 from .index import ZERO, Index, Shape, affine, counter, identity, substitute, variables
+from .values import (
+    Check,
+    Concatenate,
+    Gather,
+    Input,
+    Map,
+    Number,
+    Prefetch,
+    Reduce,
+    Scatter,
+    Value,
+    View,
+)
 
 #: Longer programs would take more than a few seconds to compile.
 MAX_VALUES = 30_000
@@ -65,7 +77,7 @@ class Program:
         if 0 in shape:
             x, index, at = self.full((), 0, x.dtype), (), ()
         if isinstance(x, View):
-            x, index = x.args[0], substitute(x.index, index)
+            index, x = substitute(x.index, index), x.args[0]
         if 1 in shape:
             index = substitute(index, identity(shape))
         if isinstance(x, Number):

@@ -16,7 +16,7 @@ class Value:
 
     shape: Shape
     dtype: np.dtype[Any]
-    args: tuple["Value", ...]
+    args: tuple[Value, ...]
     size: int = field(init=False)
 
     def __post_init__(self) -> None:

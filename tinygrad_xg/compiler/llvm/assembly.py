@@ -20,88 +20,88 @@ class Register:
 
     __slots__ = ("code", "dtype", "name", "type", "width")
 
-    def __init__(self, code: "Code", name: str, dtype: np.dtype[Any], width: int) -> None:
+    def __init__(self, code: Code, name: str, dtype: np.dtype[Any], width: int) -> None:
         self.code, self.name, self.dtype, self.width = code, name, dtype, width
         self.type = code.types.get((dtype, width)) or code.learn(dtype, width)
 
     def __str__(self) -> str:
         return f"{self.type} {self.name}"
 
-    def like(self, x: Any) -> "Register":
+    def like(self, x: Any) -> Register:
         """`x` if it is a register, or else that number in this register's type."""
         return x if isinstance(x, Register) else self.code.number(x, self.dtype, self.width)
 
-    def emit(self, instruction: str, dtype: Any = None) -> "Register":
+    def emit(self, instruction: str, dtype: Any = None) -> Register:
         return self.code.value(instruction, self.dtype if dtype is None else dtype, self.width)
 
-    def binary(self, other: Any, floats: str, signed: str, unsigned: str = "") -> "Register":
+    def binary(self, other: Any, floats: str, signed: str, unsigned: str = "") -> Register:
         kind = self.dtype.kind
         op = floats if kind == "f" else signed if kind == "i" else unsigned or signed
         return self.emit(f"{op} {self}, {self.like(other).name}", BOOL if "cmp" in op else None)
 
-    def __add__(self, other: Any) -> "Register":
+    def __add__(self, other: Any) -> Register:
         return self.binary(other, "fadd", "add")
 
-    def __sub__(self, other: Any) -> "Register":
+    def __sub__(self, other: Any) -> Register:
         return self.binary(other, "fsub", "sub")
 
-    def __mul__(self, other: Any) -> "Register":
+    def __mul__(self, other: Any) -> Register:
         return self.binary(other, "fmul", "mul")
 
-    def multiply_add(self, factor: Any, term: Any) -> "Register":
+    def multiply_add(self, factor: Any, term: Any) -> Register:
         """`self * factor + term`, in one instruction with one rounding if the processor has it."""
         if self.dtype.kind != "f":
             return self * factor + term
         return self.intrinsic("fmuladd", self.like(factor), self.like(term))
 
-    def __truediv__(self, other: Any) -> "Register":
+    def __truediv__(self, other: Any) -> Register:
         return self.binary(other, "fdiv", "sdiv", "udiv")
 
-    def __neg__(self) -> "Register":
+    def __neg__(self) -> Register:
         return self.emit(f"fneg {self}") if self.dtype.kind == "f" else self.like(0) - self
 
-    def __and__(self, other: Any) -> "Register":
+    def __and__(self, other: Any) -> Register:
         return self.binary(other, "", "and")
 
-    def __or__(self, other: Any) -> "Register":
+    def __or__(self, other: Any) -> Register:
         return self.binary(other, "", "or")
 
-    def __xor__(self, other: Any) -> "Register":
+    def __xor__(self, other: Any) -> Register:
         return self.binary(other, "", "xor")
 
-    def __invert__(self) -> "Register":
+    def __invert__(self) -> Register:
         return self ^ -1
 
-    def __lshift__(self, other: Any) -> "Register":
+    def __lshift__(self, other: Any) -> Register:
         return self.binary(other, "", "shl")
 
-    def __rshift__(self, other: Any) -> "Register":
+    def __rshift__(self, other: Any) -> Register:
         return self.binary(other, "", "ashr", "lshr")
 
-    def __lt__(self, other: Any) -> "Register":
+    def __lt__(self, other: Any) -> Register:
         return self.binary(other, "fcmp olt", "icmp slt", "icmp ult")
 
-    def __le__(self, other: Any) -> "Register":
+    def __le__(self, other: Any) -> Register:
         return self.binary(other, "fcmp ole", "icmp sle", "icmp ule")
 
-    def __gt__(self, other: Any) -> "Register":
+    def __gt__(self, other: Any) -> Register:
         return self.binary(other, "fcmp ogt", "icmp sgt", "icmp ugt")
 
-    def __ge__(self, other: Any) -> "Register":
+    def __ge__(self, other: Any) -> Register:
         return self.binary(other, "fcmp oge", "icmp sge", "icmp uge")
 
-    def equals(self, other: Any) -> "Register":
+    def equals(self, other: Any) -> Register:
         return self.binary(other, "fcmp oeq", "icmp eq")
 
-    def differs(self, other: Any) -> "Register":
+    def differs(self, other: Any) -> Register:
         return self.binary(other, "fcmp une", "icmp ne")
 
-    def choose(self, yes: Any, no: Any) -> "Register":
+    def choose(self, yes: Any, no: Any) -> Register:
         """`yes` where this register is true, and `no` elsewhere."""
         model = yes if isinstance(yes, Register) else no
         return model.emit(f"select {self}, {model.like(yes)}, {model.like(no)}")
 
-    def intrinsic(self, name: str, *others: "Register", dtype: Any = None) -> "Register":
+    def intrinsic(self, name: str, *others: Register, dtype: Any = None) -> Register:
         """Call one of LLVM's own functions, such as sqrt."""
         args, result = (self, *others), type_name(dtype or self.dtype, self.width)
         for each in [self.dtype] if dtype is None else [dtype, self.dtype]:
@@ -110,12 +110,12 @@ class Register:
         self.code.declared.add(f"declare {result} @llvm.{name}({', '.join(x.type for x in args)})")
         return self.emit(f"call {result} @llvm.{name}({', '.join(map(str, args))})", dtype)
 
-    def convert(self, how: str, dtype: Any) -> "Register":
+    def convert(self, how: str, dtype: Any) -> Register:
         return self.emit(
             f"{how} {self} to {type_name(np.dtype(dtype), self.width)}", np.dtype(dtype)
         )
 
-    def splat(self, width: int) -> "Register":
+    def splat(self, width: int) -> Register:
         """This register as a vector: a single number goes into every lane."""
         if self.width == width:
             return self
@@ -125,12 +125,12 @@ class Register:
         one = self.code.value(f"insertelement {vector} poison, {self}, i32 0", self.dtype, width)
         return one.emit(f"shufflevector {one}, {vector} poison, <{width} x i32> zeroinitializer")
 
-    def lane(self, i: int) -> "Register":
+    def lane(self, i: int) -> Register:
         if self.width == 1:
             return self
         return self.code.value(f"extractelement {self}, i32 {i}", self.dtype, 1)
 
-    def shuffle(self, lanes: Sequence[int], other: "Register | None" = None) -> "Register":
+    def shuffle(self, lanes: Sequence[int], other: Register | None = None) -> Register:
         """These lanes of this vector, followed by those of `other`, or by zeros."""
         if len(lanes) == 1:
             return self.lane(lanes[0])

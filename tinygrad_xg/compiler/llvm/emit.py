@@ -12,11 +12,11 @@ from typing import Any
 
 import numpy as np
 
+from ..passes.kernel import PAIRWISE, Expr, Kernel, walk
+from ..passes.schedule import Schedule
 from .assembly import INDEX, Code, Register
 from .functions import FUNCTIONS, cast
-from ..passes.kernel import PAIRWISE, Expr, Kernel, walk
 from .moves import Moves, Point, Scope
-from ..passes.schedule import Schedule
 
 #: Every kernel has this signature. It returns 1, or 0 if a check has failed.
 SIGNATURE = "(ptr %buffers, i64 %step, i64 %last, i64 %part, i64 %parts)"
@@ -80,7 +80,7 @@ class Emitter:
         body: Callable[[Scope, Carried], Carried],
         shared: bool = False,
     ) -> Carried:
-        """Cut what the scope has of an axis into stretches: a loop over whole ones, then the rest."""
+        """Cut the scope's part of an axis into stretches: a loop over whole ones, then the rest."""
         code, origin = self.code, scope.starts.get(axis)
         whole, rest = divmod(scope.extents.get(axis, self.plan.sizes[axis]), step)
 
@@ -276,7 +276,7 @@ class Emitter:
     def in_blocks(
         self, scope: Scope, zeros: Carried, body: Callable[[Scope, Carried], Carried], tiles: int
     ) -> Carried:
-        """A long sum. After each block of so many tiles its totals move to the stack, in float64."""
+        """A long sum. After each block of tiles its totals move to the stack, in float64."""
         code, plan, outer = self.code, self.plan, list(self.plan.inner)
         wide = cast(zeros[0], np.dtype(np.float64))
         slots = [code.on_stack(wide.type) for _ in zeros]

@@ -7,10 +7,10 @@ from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .emit import emit
 from ..passes.kernel import Kernel
 from ..passes.schedule import Schedule, fingerprint
 from ..target import Target
+from .emit import emit
 
 #: How many kernels are remembered after the programs that used them have gone.
 REMEMBERED = 512

@@ -1,17 +1,17 @@
 """Emitting loads and stores: whole vectors where the layout allows, and lane by lane elsewhere."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .assembly import INDEX, Code, Register, type_name
 from ..passes.kernel import Expr
 from ..passes.memory import CACHE_LINE
 from ..passes.schedule import Schedule
+from .assembly import INDEX, Code, Register, type_name
 
 #: A place in a tile: how far it is from the corner, along each axis.
-Point: TypeAlias = tuple[int, ...]
+type Point = tuple[int, ...]
 BYTE = np.dtype(np.uint8)
 #: Processors foresee strides shorter than this many bytes. We look this many turns ahead.
 _LEAP, _AHEAD = 1024, 12
@@ -24,10 +24,10 @@ class Scope(NamedTuple):
     extents: dict[int, int]
     known: dict[Any, Any]
 
-    def within(self, axis: int, start: Register | int, extent: int) -> "Scope":
+    def within(self, axis: int, start: Register | int, extent: int) -> Scope:
         return Scope({**self.starts, axis: start}, {**self.extents, axis: extent}, dict(self.known))
 
-    def fork(self) -> "Scope":
+    def fork(self) -> Scope:
         return self._replace(known=dict(self.known))
 
 
@@ -94,7 +94,9 @@ class Moves:
         return self.plan.lanes if self.plan.accesses[x].padded else self.filled(scope, point)
 
     def _is_square(self, scope: Scope, point: Point) -> bool:
-        return scope.extents.get(self.plan.transposed) == self.plan.lanes == self.filled(scope, point)
+        return (
+            scope.extents.get(self.plan.transposed) == self.plan.lanes == self.filled(scope, point)
+        )
 
     def load(self, x: Expr, scope: Scope, point: Point) -> Register:
         lanes, across = self.plan.lanes, self.plan.transposed

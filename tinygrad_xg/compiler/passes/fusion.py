@@ -12,9 +12,24 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from ..ir.index import ZERO, Affine, Index, substitute
+from ..ir.values import (
+    Call,
+    Check,
+    Concatenate,
+    Gather,
+    Input,
+    Iteration,
+    Map,
+    Number,
+    Prefetch,
+    Reduce,
+    Scatter,
+    Value,
+    View,
+    is_map,
+)
 from .kernel import PAIRWISE, Expr, Kernel, loop_index, loops_for, walk
 from .ordering import Dependencies
-from ..ir.values import Call, Check, Concatenate, Gather, Input, Iteration, Map, Number, Prefetch, Reduce, Scatter, Value, View, is_map
 
 #: A reduction over this few entries is written out, and then fuses like any elementwise op.
 SHORT = 4
@@ -48,7 +63,9 @@ def find_statements(
         own = places[value]
         free = isinstance(value, (View, Number, Iteration, Input))
         shared = len(own) != 1 or None in own or depths[value] > MAX_DEPTH
-        if isinstance(value, (Scatter, Concatenate, Check, Prefetch, Call)) or (shared and not free):
+        if isinstance(value, (Scatter, Concatenate, Check, Prefetch, Call)) or (
+            shared and not free
+        ):
             statements.add(value)
         if value in statements:
             own, depths[value] = {(value, 0)}, 0
@@ -181,11 +198,16 @@ class Fusion:
             case Map(function="copy"):
                 return entry(value.args[0], index)
             case Map():
-                return kernel.expr(value.function, value.dtype, [entry(x, index) for x in value.args])
+                return kernel.expr(
+                    value.function, value.dtype, [entry(x, index) for x in value.args]
+                )
             case View():
                 return entry(value.args[0], substitute(value.index, index))
             case Gather():
-                lookups, at = [entry(x, index) for x in value.args[1:]], substitute(value.index, index)
+                lookups, at = (
+                    [entry(x, index) for x in value.args[1:]],
+                    substitute(value.index, index),
+                )
                 return kernel.expr("load", value.dtype, lookups, None, value.args[0], at)
         assert isinstance(value, Reduce)
         source, function = value.args[0], value.function
@@ -194,9 +216,7 @@ class Fusion:
             return kernel.expr("reduce", value.dtype, [body], function)
         places = itertools.product(*map(range, source.shape[len(index) :]))
         terms = [entry(source, (*index, *map(Affine, place))) for place in places]
-        return functools.reduce(
-            lambda *xs: kernel.expr(PAIRWISE[function], value.dtype, xs), terms
-        )
+        return functools.reduce(lambda *xs: kernel.expr(PAIRWISE[function], value.dtype, xs), terms)
 
 
 def _same_loops(ours: Kernel, loaded: Index, host: Kernel, stored: Index) -> list[Affine] | None:

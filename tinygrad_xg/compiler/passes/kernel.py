@@ -29,14 +29,14 @@ class Expr:
 
     op: str
     dtype: np.dtype[Any]
-    args: tuple["Expr", ...] = ()
+    args: tuple[Expr, ...] = ()
     how: Any = None
     array: Any = None
     index: Index = ()
     axes: frozenset[int] = frozenset()  # the loop variables that it depends on
 
     @property
-    def lookups(self) -> tuple["Expr", ...]:
+    def lookups(self) -> tuple[Expr, ...]:
         """The run-time indices of a load or a store."""
         return self.args[1:] if self.op == "store" else self.args
 

@@ -9,10 +9,10 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from .kernel import Expr, Kernel, copy_kernel
-from .memory import Buffer
 from ..ir.values import Value
 from ..target import Target
+from .kernel import Expr, Kernel, copy_kernel
+from .memory import Buffer
 from .tiling import Tile, describe, tiles
 
 # Cycles for each entry that is...
@@ -57,7 +57,9 @@ def _preference(kernel: Kernel, access: Expr, tile: Tile) -> Preference:
     count = math.prod(sizes[a] / (1 if a in access.axes else tile.unroll[a]) for a in loops)
     axis, is_load = wanted_axis(access, tile.vector), access.op == "load"
     roomy = sum(sizes[a] >= tile.lanes for a in access.axes) > 1
-    each = _TRANSPOSED if is_load and roomy and not reduces else _PICKED * (1 + (access.how == "add"))
+    each = (
+        _TRANSPOSED if is_load and roomy and not reduces else _PICKED * (1 + (access.how == "add"))
+    )
     return Preference(axis, count * each * _weight(kernel), is_load and axis != NOWHERE)
 
 
@@ -88,7 +90,9 @@ class Search:
             for vector, tile in options.items():
                 for x in accesses:
                     if _varies(x, vector):
-                        preferences = self.preferences[kernel][vector].setdefault(buffers[x.array], [])
+                        preferences = self.preferences[kernel][vector].setdefault(
+                            buffers[x.array], []
+                        )
                         preferences.append(_preference(kernel, x, tile))
         self.choice = {
             k: min(reversed(options), key=lambda vector: options[vector].cycles)

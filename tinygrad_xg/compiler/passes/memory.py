@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..ir.index import Shape
-from .kernel import Kernel
 from ..ir.values import Value
+from .kernel import Kernel
 
 CACHE_LINE = 64
 _stagger = itertools.count()
@@ -51,7 +51,7 @@ class Buffer:
         self.array: Any = None
 
     @classmethod
-    def row_major(cls, shape: Shape, dtype: np.dtype[Any]) -> "Buffer":
+    def row_major(cls, shape: Shape, dtype: np.dtype[Any]) -> Buffer:
         """A buffer laid out as NumPy's arrays are."""
         buffer = cls(shape, dtype)
         buffer.lay_out(buffer.natural_inner, lanes=None)
@@ -82,7 +82,7 @@ class Buffer:
     def is_row_major(self) -> bool:
         return self.layout == Buffer.row_major(self.shape, self.dtype).layout
 
-    def blank(self) -> "Buffer":
+    def blank(self) -> Buffer:
         """A buffer like this one, without memory."""
         return Buffer(self.shape, self.dtype, self.layout)
 

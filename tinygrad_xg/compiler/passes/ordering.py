@@ -4,8 +4,8 @@ import heapq
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from .kernel import Kernel, copy_kernel, loops_for
 from ..ir.values import Call, Concatenate, Value
+from .kernel import Kernel, copy_kernel, loops_for
 
 
 class Dependencies:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..ir.index import Affine, flatten, variables
+from ..ir.values import Value
 from .kernel import Expr, Kernel, walk
 from .memory import Buffer
-from ..ir.values import Value
 from .tiling import Tile
 
 
@@ -87,7 +87,9 @@ def schedule(kernel: Kernel, tile: Tile, buffers: Mapping[Value, Buffer], share:
         first = even[0] if even else min(splittable, key=lambda a: _imbalance(sizes[a], steps[a]))
         outer.sort(key=lambda axis: axis != first)
     loops = (tuple(outer), tuple(inner))
-    return Schedule(sizes, *loops, vector, lanes, tuple(steps), transposed, shared, accesses, starts)
+    return Schedule(
+        sizes, *loops, vector, lanes, tuple(steps), transposed, shared, accesses, starts
+    )
 
 
 def _has_room(x: Expr, buffer: Buffer, sizes: tuple[int, ...], tile: Tile) -> bool:

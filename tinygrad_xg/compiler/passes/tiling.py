@@ -10,8 +10,8 @@ import itertools
 import math
 from typing import NamedTuple
 
-from .kernel import Expr, Kernel, walk
 from ..target import Target
+from .kernel import Expr, Kernel, walk
 
 #: Cycles for a vector of results, when enough of them overlap. Most functions take `_QUICK`.
 _CYCLES = {"divide": 4, "sqrt": 5, "exp": 7, "expm1": 14, "tanh": 9, "log": 11, "log1p": 16}

@@ -18,12 +18,12 @@ import numpy as np
 
 from ..llvm.machine import Library, lock
 from ..passes.memory import address_of, allocate
-from .pacing import Pacer
 from ..target import Target, host
+from .pacing import Pacer
 
 #: What a thread that waits for another tells the processor.
 _RELAX = {
-    "x86_64": 'declare void @llvm.x86.sse2.pause()\n'
+    "x86_64": "declare void @llvm.x86.sse2.pause()\n"
     "define internal void @relax() nounwind { call void @llvm.x86.sse2.pause() ret void }",
     "aarch64": "declare void @llvm.aarch64.hint(i32)\n"
     "define internal void @relax() nounwind { call void @llvm.aarch64.hint(i32 1) ret void }",

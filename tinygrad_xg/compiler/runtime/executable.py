@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..pipeline import CompiledProgram
-from .driver import KERNEL, helpers_resting
+from ..ir.values import Call
 from ..passes.kernel import Kernel
 from ..passes.memory import Buffer, address_of, allocate
-from ..ir.values import Call
+from ..pipeline import CompiledProgram
+from .driver import KERNEL, helpers_resting
 
 
 class Executable:

@@ -26,7 +26,7 @@ class Pacer:
             self._begin(*self._stretches.send(self._seconds / self._length))
 
     @staticmethod
-    def _plan() -> Generator[tuple[bool, int], float, None]:
+    def _plan() -> Generator[tuple[bool, int], float]:
         """Each stretch is answered with the time that its steps took."""
         pace = yield True, 16
         if pace > _TRIAL:  # Long steps nearly always gain, and their trial is dear. It can wait.

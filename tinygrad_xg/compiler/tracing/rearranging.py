@@ -14,8 +14,8 @@ from ...ops import (
 from ..ir.index import Affine, Shape, affine, counter, identity
 from ..ir.program import Program
 from ..ir.values import Scatter, Value
-from .subscripts import locate, outline
 from .lowering import Operand, Unsupported, common, convert, lowers
+from .subscripts import locate, outline
 
 
 @lowers(shapes.reshape)

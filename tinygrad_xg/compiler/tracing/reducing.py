@@ -10,8 +10,8 @@ from ...ops import einsum, products, reductions
 from ..ir.index import ZERO, counter
 from ..ir.program import Program
 from ..ir.values import Value
-from .subscripts import outline
 from .lowering import LOWERINGS, Operand, Unsupported, common, lowers
+from .subscripts import outline
 
 
 def _reduce(name: str, p: Program, x: Operand, axis: Any = None, keepdims: bool = False) -> Value:

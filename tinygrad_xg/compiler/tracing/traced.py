@@ -9,14 +9,14 @@ from typing import Any, NoReturn, Self
 import numpy as np
 
 from ...ops import Array, Op, arithmetic, discrete
+from ...ops.array_tracer import VIEWS, ArrayTracer
 from ...ops.op import Level
 from ...ops.operands import copies, is_number
-from ...ops.array_tracer import VIEWS, ArrayTracer
 from ..errors import CompileError
-from .fallback import leave_to_numpy
-from .lowering import LOWERINGS, Operand, Unsupported
 from ..ir.program import Program
 from ..ir.values import Input, Value
+from .fallback import leave_to_numpy
+from .lowering import LOWERINGS, Operand, Unsupported
 
 
 class Traced(ArrayTracer):
@@ -60,7 +60,7 @@ class Traced(ArrayTracer):
             inside.append(op)
             try:
                 return op.forward(*copies(inputs), **settings)  # It may write, and then fail.
-            except (CompileError, AttributeError, TypeError, ValueError):
+            except CompileError, AttributeError, TypeError, ValueError:
                 pass
             finally:
                 inside.pop()
@@ -77,10 +77,10 @@ class Traced(ArrayTracer):
     def _unlisted(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         return leave_to_numpy(self, function, args, kwargs)
 
-    def _wrap(self, array: Array) -> "Traced":
+    def _wrap(self, array: Array) -> Traced:
         return Traced(self.program, self._operand(array).value)
 
-    def copy(self) -> "Traced":
+    def copy(self) -> Traced:
         copy = Traced(self.program, self.value)
         copy.shared = False
         return copy
