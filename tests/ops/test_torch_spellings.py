@@ -58,12 +58,8 @@ def test_lists_and_numbers_stand_for_arrays():
     [
         (lambda t: t.transpose(0, 1), "swapaxes"),
         (lambda t: xg.transpose(t, 0, 1), "swapaxes"),
-        (lambda t: t.max(dim=1), "argmax"),
         (lambda t: xg.max(t, t), "xg.maximum"),
-        (lambda t: t.var(dim=1), "ddof=1"),
         (lambda t: t.sort(), "xg.sort"),
-        (lambda t: xg.sort(t, dim=1), "argsort"),
-        (lambda t: xg.split(t, 1, dim=1), r"t\.split"),
         (lambda t: t.repeat(2, 1), "tile"),
         (lambda t: t.repeat(2), "tile"),
         (lambda t: t[None].t(), "mT"),
@@ -118,3 +114,17 @@ def test_every_public_name_has_an_example():
     named |= {f"t.{name}": getattr(Methods, name) for name in dir(Methods) if name[0] != "_"}
     own = {name: x.__doc__ for name, x in named.items() if x.__doc__ is not xg.Op.__doc__}
     assert [name for name in named if ">>>" not in (own.get(name) or "")] == []
+
+
+def test_a_spelling_that_only_pytorch_has_gets_its_meaning():
+    t = xg.tensor([[1.0, 5.0, 5.0, 3.0], [4.0, 0.0, 2.0, 1.0]], requires_grad=True)
+    assert t.max(1, keepdim=True)[1].tolist() == [[1], [0]]
+    assert t.min(dim=1).values.tolist() == t.min(axis=1).tolist() == [1, 0]
+    t.max(dim=1).values.sum().backward()
+    assert t.grad.tolist() == [[0, 1, 0, 0], [1, 0, 0, 0]]
+    assert t.var(-1, keepdim=True).tolist() == t.var(-1, ddof=1, keepdims=True).tolist()
+    assert t.std(dim=1, unbiased=False).tolist() == t.std(axis=1).tolist()
+    assert [x.tolist() for x in xg.median(t, dim=1)] == [[3, 1], [3, 3]]
+    assert t.sort(dim=1, descending=True).indices[1].tolist() == [0, 2, 3, 1]
+    assert [x.shape[1] for x in xg.split(t, 3, dim=1)] == [3, 1]
+    assert t[None].transpose(-2, -1).shape == (1, 4, 2)

@@ -80,7 +80,8 @@ class Ordinary(Base):
         return self.config.gain
 
     def forward(self, x):
-        assert x.ndim == 2, f"bad shape {x.shape}"
+        if x.ndim != 2:
+            raise ValueError(f"bad shape {x.shape}")
         pair = Pair(super().forward(x), x)
         for block in self.blocks:
             x = block(self.fc1(pair.first)) + pair.second

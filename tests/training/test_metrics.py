@@ -126,3 +126,10 @@ def test_trying_the_loss_draws_none_of_the_runs_random_numbers():
     drawn = xg.rand(()).item()
     xg.manual_seed(1)
     assert drawn == xg.rand(()).item()
+
+
+def test_a_lambda_that_sums_gives_both_losses_by_the_row():
+    model, X = nn.Linear(3, 3), np.random.default_rng(0).normal(size=(100, 3))
+    options = {"optimizer": xg.optim.SGD(model.parameters(), lr=0), "validation": (X, X)}
+    history = xg.fit(model, X, X, loss=lambda out, y: (out - y).square().sum(), **options)
+    assert history.loss == pytest.approx(history.val_loss)

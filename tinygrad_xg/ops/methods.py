@@ -3,13 +3,14 @@
 import builtins
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from . import activations, arithmetic, discrete, elementary, products, special, trigonometry
 from . import numpy_api as api
 from .descriptions import DOCSTRINGS
+from .numpy_api import clashes
 from .numpy_api.registry import as_ints
 from .op import Array, Op
 
@@ -133,17 +134,18 @@ class NumpyMethods:
             )
         return api.repeat(self, repeats, axis)
 
-    def sort(self, *args: Any, **kwargs: Any) -> NoReturn:
-        """Refused, since NumPy and PyTorch disagree on it.
+    def sort(self, *args: Any, **kwargs: Any) -> Any:
+        """PyTorch's pair of values and indices, if `dim` or `descending` shows that it is meant.
 
-        >>> xg.ones(2).sort()  # doctest: +ELLIPSIS
-        Traceback (most recent call last):
-        TypeError: sort() works in place in NumPy, ...
+        >>> xg.tensor([3, 1]).sort(dim=0).indices
+        tensor([1, 0])
         """
-        raise TypeError(
-            "sort() works in place in NumPy, and returns a pair in PyTorch. "
-            "Write xg.sort(t) for the values and t.argsort() for their indices."
-        )
+        if kwargs.keys().isdisjoint(["dim", "descending"]):
+            raise TypeError(
+                "sort() works in place in NumPy, and returns a pair in PyTorch. "
+                "Write xg.sort(t) for the values, or t.sort(dim=-1) for the pair."
+            )
+        return clashes.sort(self, *args, **kwargs)
 
     sum, mean, prod, cumsum, cumprod = api.sum, api.mean, api.prod, api.cumsum, api.cumprod
     max, min, argmax, argmin, argsort = api.max, api.min, api.argmax, api.argmin, api.argsort

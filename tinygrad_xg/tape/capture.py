@@ -87,7 +87,7 @@ class Capture(Insisting):
     def record(
         self, function: Callable[..., Any], batch: Sequence[Array], trusted: bool
     ) -> tuple[Captured | None, Any]:
-        """Call the function. Gives the step, undone, if it is self-contained; or else its result."""
+        """Gives the step, undone, if it is self-contained; or else the function's result."""
         arguments = [LazyArray.of(np.asarray(x)) for x in batch]
         taped = [Taped(x) for x in arguments]
         check: Any = contextlib.nullcontext() if trusted else PurityCheck(function)

@@ -62,7 +62,7 @@ class Insisting(Recorder):
         return True
 
     def _is_new(self, head: Any) -> bool:
-        return self.usage.compilations >= self.usage.at_once and super()._is_new(head)
+        return super()._is_new(head) and self.usage.compilations >= self.usage.at_once
 
 
 class Compiled:

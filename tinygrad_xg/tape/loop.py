@@ -118,14 +118,12 @@ class Loop:
         )
         if early > 0:
             return self._eagerly(steps.part(0, None if self.foreseen else early), _LITTLE)
-        if self._due is None and size != self._lead:
-            return self._eagerly(steps.part(0, 1), _LITTLE)
+        if size != self._lead and not (self._replay or self._tapes.compilations or self._due == 0):
+            return self._eagerly(steps.part(0, 1), _LITTLE)  # The usual size picks the layouts.
         if self._due is not None and self._brief:
             return self._taped(steps, "outside code runs every few steps", True)
         if not all(x.flags.c_contiguous for x in steps.arrays if type(x) is np.memmap):
             return self._taped(steps, "the rows on disk do not lie one after another", False)
-        if not self._bodies and size != self._lead and self.compile is not True:
-            return self._eagerly(steps.part(0, 1), _LITTLE)  # The usual size picks the layouts.
         return self._replayed(steps, size)
 
     def _barred(self) -> str | None:

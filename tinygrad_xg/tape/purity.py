@@ -32,7 +32,7 @@ _IMPURE = {
     "fromfile", "tofile", "import_module",
 }  # fmt: skip
 _ATOMS = (
-    type(None), type(...), int, float, complex, str, bytes, range, np.generic, np.dtype, np.ufunc,
+    type(None), type(...), int, float, complex, str, bytes, range, np.number, np.bool_, np.dtype, np.ufunc,
     type(np.sum), types.MemberDescriptorType, types.GetSetDescriptorType, types.GenericAlias,
     types.WrapperDescriptorType, types.MethodDescriptorType, sentinel,
     type(vars(collections.namedtuple("_", "x"))["x"]),
@@ -41,7 +41,7 @@ _SEQUENCES = (list, tuple, set, frozenset, collections.deque)
 _MAPPINGS = (dict, frozendict, collections.OrderedDict)
 #: The attributes that hold all the state of some types that are written in C.
 _FIELDS: dict[type, tuple[str, ...]] = {
-    types.FunctionType: ("__code__", "__closure__", "__defaults__", "__kwdefaults__"),
+    types.FunctionType: ("__code__", "__closure__", "__defaults__", "__kwdefaults__", "__name__"),
     types.MethodType: ("__func__", "__self__"),
     types.CellType: ("cell_contents",),
     functools.partial: ("func", "args", "keywords"),
@@ -52,6 +52,11 @@ _FIELDS: dict[type, tuple[str, ...]] = {
     collections.defaultdict: ("default_factory",),
     **dict.fromkeys([object, types.SimpleNamespace, *_SEQUENCES, *_MAPPINGS], ()),
 }
+#: What Python's own libraries note about a class.
+_DECLARATIONS = {
+    "__annotate_func__", "__annotations_cache__", "__dataclass_fields__", "__dataclass_params__",
+    "__orig_bases__", "__parameters__", "__type_params__", "__slotnames__", "_abc_impl",
+}  # fmt: skip
 #: How many objects, and how many bytes of arrays, are worth comparing.
 _OBJECTS, _BYTES = 100_000, 1 << 24
 _WRITTEN_IN_C = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
@@ -202,8 +207,7 @@ def _state(x: Any) -> list[Any]:
             if not _is_pure(x.__module__):
                 raise Opaque(x.__name__)
             return []
-        own = [v for k, v in vars(x).items() if not k.startswith(("__", "_abc")) or callable(v)]
-        return [*x.__bases__, *own]
+        return [kind, *x.__bases__, *[v for k, v in vars(x).items() if k not in _DECLARATIONS]]
     if issubclass(kind, _ATOMS) and _is_pure(kind.__module__):
         return []
     if hasattr(kind, "_stands_for"):

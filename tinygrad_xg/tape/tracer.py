@@ -156,7 +156,7 @@ def _or_the_real_array(name: str) -> Callable[..., Any]:
     def method(*args: Any, **kwargs: Any) -> Any:
         try:
             return ours(*args, **kwargs)
-        except TypeError, NotImplementedError:  # an option that only NumPy has, such as `out`
+        except TypeError, ValueError, NotImplementedError:  # Only NumPy takes this, as with `out=`.
             return numpys(*args, **kwargs)
 
     return method

@@ -108,13 +108,15 @@ def fit(
     stopping = None if patience is None else EarlyStopping(model, history, patience)
     bar = Progress(progress, feed.steps_per_epoch and epochs * feed.steps_per_epoch)
 
-    def should_stop() -> bool:
+    def should_stop(if_summed: float) -> bool:
         """All that is done between two epochs."""
         scores = evaluate(predict, feed, loss, metrics) if metrics else {}
         if held_out is not None:
             scores |= {f"val_{k}": v for k, v in evaluate(predict, held_out, loss, metrics).items()}
             history.val_loss.append(scores.pop("val_loss"))
         scores.pop("loss", None)
+        if predict.is_summed:  # It may not have said so, and the two losses must compare.
+            history.loss[-1] = if_summed
         for name, score in scores.items():
             history.metrics.setdefault(name, []).append(score)
         if schedule is not None:
@@ -134,12 +136,12 @@ def fit(
             unseen = [*map(epochs_until_due, callbacks), *[1] * watched]
             count = min(feed.epochs_at_once, epochs - history.epochs, *unseen)
             try:
-                _train(trainer, feed, count, is_summed(loss), bar)
+                if_summed = _train(trainer, feed, count, is_summed(loss), bar)
             except DivergedError:
                 if stopping is not None:
                     stopping.restore()
                 raise
-            stop = should_stop()
+            stop = should_stop(if_summed)
             bar.show(history)
             if stop:
                 break
@@ -148,17 +150,18 @@ def fit(
     return history
 
 
-def _train(trainer: Trainer, feed: Feed, count: int, summed: bool, bar: Progress) -> None:
-    """Run `count` epochs, and add their losses to the history."""
+def _train(trainer: Trainer, feed: Feed, count: int, summed: bool, bar: Progress) -> float:
+    """Run `count` epochs, and add their losses to the history. Gives the last, as if `summed`."""
     history = trainer.history
     losses: list[Any] = []
     sizes: list[Any] = []
 
-    def record(epochs_done: int, steps_done: int) -> None:
+    def record(epochs_done: int, steps_done: int) -> float:
         rows = join(sizes)[: steps_done // epochs_done].astype(float)  # the same in each epoch
         errors = join(losses)[:steps_done].reshape(epochs_done, -1)
         totals = errors.sum(axis=1) if summed else np.einsum("es,s->e", errors, rows)
         history.loss += (totals / rows.sum()).tolist()
+        return float(errors[-1].sum() / rows.sum())
 
     try:
         for steps in feed.steps(count):
@@ -179,7 +182,7 @@ def _train(trainer: Trainer, feed: Feed, count: int, summed: bool, bar: Progress
         )
         error.epoch, error.history = history.epochs + 1, history
         raise error from None
-    record(count, sum(map(len, losses)))
+    return record(count, sum(map(len, losses)))
 
 
 def _changes_only_tensors(watcher: Any) -> bool:

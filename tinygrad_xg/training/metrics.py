@@ -46,14 +46,15 @@ def evaluate(
 ) -> dict[str, float]:
     """The loss of a row, and the metrics."""
     outputs, targets, total, rows = [], [], 0.0, 0
-    summed = None
     for *inputs, y in feed.blocks():
         output = predict(*inputs)
         with no_grad(), np.errstate(all="ignore"):
             error = float(loss(map_nested(np.ndarray, Tensor, output), predict.casts.targets(y)))
-        if summed is None and error:  # A loss of 0 is the same either way, and tells nothing.
-            summed = is_summed(loss, output, y)
-        total, rows = total + error * (1 if summed else len(y)), rows + len(y)
+        if (
+            predict.is_summed is None and error
+        ):  # A loss of 0 is the same either way, and tells nothing.
+            predict.is_summed = is_summed(loss, output, y)
+        total, rows = total + error * (1 if predict.is_summed else len(y)), rows + len(y)
         if metrics:
             outputs.append(output)
             targets.append(np.array(y))

@@ -45,6 +45,8 @@ class Predictor:
     ) -> None:
         self.model, self.batch_size, self.repeats = model, batch_size or _USUAL, repeats
         self.casts = Casts(model)
+        #: Whether the loss that `evaluate` applies to the outputs has turned out to be a sum.
+        self.is_summed: bool | None = None
         self._loop, self._rest = (
             Loop(_row_for_row(self.casts), compile),
             Loop(self.casts.output, compile is True),

@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .. import shapes, windows
 from ..op import Array
-from .registry import accepts_dim, as_ints, implements, refuses_dim
+from .registry import accepts_dim, as_ints, implements, or_pytorchs
 from .selecting import take
 
 #: Each call of a rule is handed all the inputs, so more parts than this are joined in groups.
@@ -145,7 +145,7 @@ def array_split(ary: Array, indices_or_sections: Any, axis: int = 0) -> list[Arr
 
 
 @implements(np.split)
-@refuses_dim("It takes the number of parts. Write t.split(size, dim=...) for parts of one size.")
+@or_pytorchs
 def split(ary: Array, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     """Cut at some indices, or into a number of equal parts.
 

@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from .. import activations, elementary, reductions, sequences, shapes
 from ..op import Array
 from ..reductions import Axis
-from .registry import accepts_dim, as_axis, implements, refuses_dim
+from .registry import accepts_dim, as_axis, implements, or_pytorchs
 
 
 def _in(dtype: Any, a: Array) -> Array:
@@ -51,7 +51,7 @@ def prod(a: Array, axis: Axis = None, *, dtype: Any = None, keepdims: bool = Fal
 
 
 @implements(np.max, np.amax)
-@refuses_dim("Write max(axis=...) for the values and argmax(axis=...) for their indices.")
+@or_pytorchs
 def max(a: Array, axis: Axis = None, *, keepdims: bool = False) -> Array:
     """The largest entries. Those that tie share the gradient.
 
@@ -62,7 +62,7 @@ def max(a: Array, axis: Axis = None, *, keepdims: bool = False) -> Array:
 
 
 @implements(np.min, np.amin)
-@refuses_dim("Write min(axis=...) for the values and argmin(axis=...) for their indices.")
+@or_pytorchs
 def min(a: Array, axis: Axis = None, *, keepdims: bool = False) -> Array:
     """The smallest entries. Those that tie share the gradient.
 
@@ -143,7 +143,7 @@ def all(a: Array, axis: Axis = None, *, keepdims: bool = False) -> Array:
 
 
 @implements(np.var)
-@refuses_dim("Write var(axis=..., ddof=1) to divide by n - 1, or leave ddof out to divide by n.")
+@or_pytorchs
 def var(a: Array, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Array:
     """The variance, dividing by `n - ddof`.
 
@@ -156,7 +156,7 @@ def var(a: Array, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -
 
 
 @implements(np.std)
-@refuses_dim("Write std(axis=..., ddof=1) to divide by n - 1, or leave ddof out to divide by n.")
+@or_pytorchs
 def std(a: Array, axis: Axis = None, *, ddof: int = 0, keepdims: bool = False) -> Array:
     """The standard deviation. Its gradient is 0 where all the entries are equal.
 

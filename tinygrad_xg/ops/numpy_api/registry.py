@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..op import Array
+lazy from . import clashes
 
 Function = TypeVar("Function", bound=Callable[..., Array])
 
@@ -38,21 +39,20 @@ def accepts_dim(function: Callable[..., Array]) -> Callable[..., Array]:
     return respelled
 
 
-def refuses_dim(fix: str) -> Callable[[Function], Callable[..., Array]]:
-    """Explain that `dim` is not taken, where PyTorch means something else by it."""
+def or_pytorchs(function: Callable[..., Array]) -> Callable[..., Array]:
+    """Where PyTorch's function of this name means something else, its spelling calls that one."""
+    respelled = accepts_dim(function)
 
-    def decorate(function: Function) -> Callable[..., Array]:
-        respelled = accepts_dim(function)
-
-        @functools.wraps(function)
-        def checked(*args: Any, **kwargs: Any) -> Array:
-            if kwargs.keys() & {"dim", "unbiased"}:
-                raise TypeError(f"{function.__name__}() follows NumPy, not PyTorch. {fix}")
+    @functools.wraps(function)
+    def either(*args: Any, **kwargs: Any) -> Array:
+        if _PYTORCHS.isdisjoint(kwargs) or not _NUMPYS.isdisjoint(kwargs):
             return respelled(*args, **kwargs)
+        return getattr(clashes, function.__name__)(*args, **kwargs)
 
-        return checked
+    return either
 
-    return decorate
+
+_PYTORCHS, _NUMPYS = {"dim", "keepdim", "unbiased", "correction"}, {"axis", "keepdims", "ddof"}
 
 
 def accepts_lists(function: Callable[..., Array]) -> Callable[..., Array]:

@@ -106,11 +106,13 @@ def broadcast_to(array: Array, shape: Any) -> Array:
 
 
 def transpose(a: Array, *axes: Any) -> Array:
-    """Put the axes in another order, as NumPy does. PyTorch's swap of two axes is `swapaxes`.
+    """Put the axes in another order, as NumPy does. Two axes out of more are swapped.
 
     >>> xg.zeros(2, 3, 4).transpose(2, 0, 1).shape
     (4, 2, 3)
     """
+    if len(axes) == 2 and a.ndim > 2:
+        return swapaxes(a, *axes)
     if len(axes) == 2 and (a.ndim != 2 or axes[0] % 2 == 0):
         raise ValueError(
             f"transpose{axes} swaps two axes in PyTorch, but in NumPy it lists the new order "

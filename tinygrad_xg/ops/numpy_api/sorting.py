@@ -7,7 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .. import sequences, shapes
 from ..op import Array
-from .registry import accepts_dim, implements, refuses_dim
+from .registry import accepts_dim, implements, or_pytorchs
 from .selecting import take_along_axis
 from .shaping import flatten, flip
 
@@ -42,7 +42,7 @@ def argsort(
 
 
 @implements(np.sort)
-@refuses_dim("Write sort(axis=...) for the values and argsort(axis=...) for their indices.")
+@or_pytorchs
 def sort(
     a: Array,
     axis: int | None = -1,
@@ -76,7 +76,7 @@ def topk(a: Array, k: int, axis: int = -1, largest: bool = True, sorted: bool = 
 
 
 @implements(np.median)
-@refuses_dim("Write median(axis=...), which gives no indices and averages the middle two.")
+@or_pytorchs
 def median(a: Array, axis: int | None = None, *, keepdims: bool = False) -> Array:
     """The middle entry along an axis, or the mean of the middle two.
 
