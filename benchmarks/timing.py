@@ -14,7 +14,7 @@ T = TypeVar("T")
 Run = Callable[[int], Any]
 
 
-def timed(function: Callable[..., T], *arguments: Any) -> tuple[float, T]:
+def timed[T](function: Callable[..., T], *arguments: Any) -> tuple[float, T]:
     """The seconds that a call takes, and what it returns."""
     start = time.perf_counter()
     result = function(*arguments)
@@ -36,6 +36,13 @@ def steady(run: Run, units: int = 1, samples: int = 5, seconds: float = 0.15) ->
         extra = max(extra + 1, round(extra * wanted / max(spent, wanted / 10)))
     spans = [spent] + [timed(run, 1 + extra)[0] - short for _ in range(samples - 1)]
     return [span / extra / units for span in spans]
+
+
+def warm_up(run: Run, seconds: float = 4.0) -> None:
+    """Run for a while. A loop with no decorator compiles only once it has done some work."""
+    stop = time.perf_counter() + seconds
+    while time.perf_counter() < stop:
+        run(1)
 
 
 def each_call(function: Callable[[], Any], samples: int = 5) -> list[float]:

@@ -1,5 +1,6 @@
-"""Training networks: through `fit` (T, U, L), eagerly (E), and what compiling costs (C)."""
+"""Training networks: through `fit` (T, U, L), in loops with no decorator (E, P), and what compiling costs (C)."""
 
+from ..networks.scripts import SCRIPTS
 from ..networks.workloads import WORKLOADS
 from ..rows import Entry, Row
 
@@ -38,9 +39,18 @@ def fit(name: str) -> Row:
     return row(name, name, work.title, TARGETS.get(name, 2), ours, *peers, flops=work.flops)
 
 
-def eager(group: str, name: str, target: float, pooled: bool = False) -> Row:
-    ours, title = Entry("eager", f"{OURS}:eager", (name,)), f"eager loop, {name}"
-    return row(f"{group}.{name}", name, title, target, ours, torch_eager(name), pooled=pooled)
+def loop(name: str, target: float) -> Row:
+    ours, title = Entry("loop", f"{OURS}:loop", (name,)), f"a plain loop, {name}"
+    return row(f"E.{name}", name, title, target, ours, torch_eager(name))
+
+
+def script(name: str) -> Row:
+    ours, peer = (
+        Entry(label, f"benchmarks.networks.scripts:{function}", (name,))
+        for label, function in [("loop", "ours"), ("PyTorch", "pytorch")]
+    )
+    title, target, *_ = SCRIPTS[name]
+    return Row(f"P.{name}", title, target, ours, (peer,), {"loss": 1e-4, "weights": 1e-4})
 
 
 def step(name: str) -> Row:
@@ -66,9 +76,10 @@ def new_process(name: str) -> Row:
 
 ROWS = [
     *map(fit, WORKLOADS),
-    *(eager("E1", name, 3) for name in SMALL[:2]),
-    *(eager("E2", name, 2) for name in SMALL[2:]),
-    *(eager("E3", name, 1, pooled=True) for name in LARGE),
+    *(loop(name, 4) for name in SMALL),
+    *(loop(name, 2) for name in [*LARGE[2:], "U3", "U4"]),
+    *(loop(name, 1) for name in LARGE[:2]),
+    *map(script, SCRIPTS),
     *map(step, SMALL),
     *(first_call(name, 1) for name in SMALL + LARGE[:2]),
     *(first_call(name, 0.5) for name in LARGE[2:]),

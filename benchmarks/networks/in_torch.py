@@ -155,7 +155,7 @@ class Trainer:
             if torch.get_num_threads() != self.threads:
                 torch.set_num_threads(self.threads)
             for rows in itertools.islice(stream, steps):
-                step(rows)
+                step(rows).item()
 
         return run, 1
 

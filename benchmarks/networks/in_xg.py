@@ -14,7 +14,7 @@ from tinygrad_xg import nn, optim
 from tinygrad_xg.nn import functional as F
 
 from ..rows import Measurement
-from ..timing import steady, timed
+from ..timing import steady, timed, warm_up
 from .workloads import BLOCKS, CHECKED_STEPS, HEADS, TOKENS, VOCABULARY, WIDTH, WORKLOADS, Workload
 
 softsign = xg.Op(
@@ -185,15 +185,16 @@ def _check(work: Workload, model: nn.Module, step: Callable) -> dict[str, object
     return _results(work, np.mean([step(X[i], y[i]).item() for i in work.in_order()]), model)
 
 
-def eager(name: str) -> Measurement:
+def loop(name: str) -> Measurement:
     work, (model, step) = WORKLOADS[name], _stepper(name)
     results, (X, y) = _check(work, model, step), work.data()
     stream = itertools.cycle(work.stream(256))
 
     def run(steps: int) -> None:
         for rows in itertools.islice(stream, steps):
-            step(X[rows], y[rows])
+            step(X[rows], y[rows]).item()
 
+    warm_up(run)
     return Measurement(steady(run), results)
 
 
@@ -205,6 +206,6 @@ def step(name: str) -> Measurement:
 
     def run(steps: int) -> None:
         for x, target in itertools.islice(batches, steps):
-            step(x, target)
+            step(x, target).item()
 
     return Measurement(steady(run), results, first)

@@ -40,11 +40,19 @@ CHANGES = {
     "default": ("f = lambda k=1.0: k", "f()", "f.__defaults__ = (f() + 0.25,)"),
     "keyword default": ("f = lambda *, k=1.0: k", "f()", "f.__kwdefaults__['k'] += 0.25"),
     "mutable default": ("f = lambda k=[1.0]: k", "f()[0]", "f()[0] += 0.25"),
-    "code": ("f, g = lambda: 1, lambda: 2", "f()", "f.__code__, g.__code__ = g.__code__, f.__code__"),
+    "code": (
+        "f, g = lambda: 1, lambda: 2",
+        "f()",
+        "f.__code__, g.__code__ = g.__code__, f.__code__",
+    ),
     "function's attribute": ("f = lambda: 0; f.k = 1.0", "f.k", "f.k += 0.25"),
     "function's name": ("f = lambda: 0", "len(f.__name__) / 8", "f.__name__ += 'a'"),
     "partial": ("f = functools.partial(sum, [1.0])", "f()", "f.args[0].append(0.25)"),
-    "partial's keyword": ("f = functools.partial(sum, [], start=1)", "f()", "f.keywords['start'] += 1"),
+    "partial's keyword": (
+        "f = functools.partial(sum, [], start=1)",
+        "f()",
+        "f.keywords['start'] += 1",
+    ),
     "cached dict": ("f = functools.cache(lambda: {'k': 1.0})", "f()['k']", "f()['k'] += 0.25"),
     "cleared cache": ("k = 1; f = functools.cache(lambda: k)", "f()", "k += 1; f.cache_clear()"),
     "bound builtin": ("_ = [1.0]; get, add = _.__len__, _.append; del _", "get()", "add(0)"),
@@ -63,7 +71,11 @@ CHANGES = {
     "class attribute": (HOLDER, "a.k", "A.k += 0.25"),
     "class's dunder": (HOLDER + "\nA.__k__ = 1.0", "A.__k__", "A.__k__ += 0.25"),
     "base's attribute": (HOLDER + "\nclass B(A): ...\nb = B()", "b.k", "A.k += 0.25"),
-    "metaclass": ("class M(type):\n    k = 1.0\nclass A(metaclass=M): ...", "A.k", "type(A).k += 1"),
+    "metaclass": (
+        "class M(type):\n    k = 1.0\nclass A(metaclass=M): ...",
+        "A.k",
+        "type(A).k += 1",
+    ),
     "__class__": (HOLDER + "\nclass B:\n    k = 2", "a.k", "a.__class__ = B if a.k == 1 else A"),
     "__bases__": (
         HOLDER + "\nclass B:\n    k = 2\nclass C(A): ...",
@@ -89,9 +101,17 @@ CHANGES = {
     ),
     "__call__": (HOLDER + "\nA.__call__ = lambda s: s.k", "a()", "a.k += 0.25"),
     "__bool__": (HOLDER + "\nA.__bool__ = lambda s: s.k > 1", "2 if a else 1", "a.k = 3 - a.k"),
-    "static method": (HOLDER + "\nA.f = staticmethod(lambda k=[1]: k)", "a.f()[0]", "a.f()[0] += 1"),
+    "static method": (
+        HOLDER + "\nA.f = staticmethod(lambda k=[1]: k)",
+        "a.f()[0]",
+        "a.f()[0] += 1",
+    ),
     "namespace": ("a = types.SimpleNamespace(k=1.0)", "a.k", "a.k += 0.25"),
-    "namespaces by ==": ("a, b = (argparse.Namespace(k=1) for _ in 'ab')", "1 + (a == b)", "a.k ^= 1"),
+    "namespaces by ==": (
+        "a, b = (argparse.Namespace(k=1) for _ in 'ab')",
+        "1 + (a == b)",
+        "a.k ^= 1",
+    ),
     "dataclass": (
         "a = dataclasses.make_dataclass('A', ['k'])(1.0)",
         "dataclasses.astuple(a)[0]",
@@ -125,7 +145,11 @@ CHANGES = {
     "dict order": ("a = {1: 0, 2: 0}", "[*a][0]", "_ = [*a][0]; a[_] = a.pop(_)"),
     "dict view": ("_ = {0: 0}; a = _.keys(); add = _.setdefault; del _", "len(a)", "add(len(a))"),
     "mapping proxy": ("_ = {0: 1}; a = types.MappingProxyType(_)", "a[0]", "_[0] += 1"),
-    "ordered dict": ("a = collections.OrderedDict({1: 0, 2: 0})", "[*a][0]", "a.move_to_end([*a][0])"),
+    "ordered dict": (
+        "a = collections.OrderedDict({1: 0, 2: 0})",
+        "[*a][0]",
+        "a.move_to_end([*a][0])",
+    ),
     "default dict": ("a = collections.defaultdict(int, {0: 0})", "len(a)", "a[len(a)]"),
     "counter": ("a = collections.Counter('k')", "a['k']", "a.update('k')"),
     "chain map": ("a = collections.ChainMap({}, {0: 1})", "a[0]", "a.maps[1][0] += 1"),
@@ -140,7 +164,11 @@ CHANGES = {
     "weak reference": (HOLDER + "\nr = weakref.ref(a)", "r().k", "r().k += 0.25"),
     "weak proxy": (HOLDER + "\nr = weakref.proxy(a)", "r.k", "r.k += 0.25"),
     "thread's own": ("a = threading.local(); a.k = 1", "a.k", "a.k += 1"),
-    "context variable": ("a = contextvars.ContextVar('a', default=1)", "a.get()", "a.set(a.get() + 1)"),
+    "context variable": (
+        "a = contextvars.ContextVar('a', default=1)",
+        "a.get()",
+        "a.set(a.get() + 1)",
+    ),
     "event": ("a = threading.Event()", "1 + a.is_set()", "a.clear() if a.is_set() else a.set()"),
     # Iterators and random numbers
     "count": ("a = itertools.count()", "next(a) % 3", "next(a)"),
@@ -151,7 +179,11 @@ CHANGES = {
     "random's instance": ("a = random.Random(0)", "a.random()", "a.random()"),
     "random's function": ("from random import gauss; random.seed(0)", "gauss()", "gauss()"),
     "NumPy's random": ("np.random.seed(0)", "np.random.rand()", "np.random.rand()"),
-    "NumPy's random, by getattr": ("np.random.seed(0)", "getattr(np, 'ran' + 'dom'[:3]).rand()", "0"),
+    "NumPy's random, by getattr": (
+        "np.random.seed(0)",
+        "getattr(np, 'ran' + 'dom'[:3]).rand()",
+        "0",
+    ),
     "NumPy's random function": ("from numpy.random import rand; np.random.seed(0)", "rand()", "0"),
     "NumPy's generator": ("a = np.random.default_rng(0)", "a.random()", "a.random()"),
     "our generator": ("a = xg.Generator(0)", "xg.rand((), generator=a)", "xg.rand(1, generator=a)"),
@@ -176,23 +208,40 @@ CHANGES = {
     "tensor that is branched on": ("a = xg.ones(1)", "2 if a > 0 else 1", "a.mul_(-1)"),
     "tensor that is read eagerly": ("a = xg.ones(1)", "xg.eager(lambda: 1 * a)()", "a.add_(0.25)"),
     "tensors that swap": ("a, b = xg.ones(1), xg.zeros(1)", "a", "a.data, b.data = b.data, a.data"),
-    "tensor's gradient": ("a = xg.ones(1, requires_grad=True)", "1 + (a.grad is None)", "a.grad = a"),
+    "tensor's gradient": (
+        "a = xg.ones(1, requires_grad=True)",
+        "1 + (a.grad is None)",
+        "a.grad = a",
+    ),
     # The world outside
-    "file": ("a = tmp / 'k'; a.write_text('1')", "len(a.read_text())", "a.write_text(a.read_text() + '1')"),
+    "file": (
+        "a = tmp / 'k'; a.write_text('1')",
+        "len(a.read_text())",
+        "a.write_text(a.read_text() + '1')",
+    ),
     "file by open": (
         "a = str(tmp / 'k'); open(a, 'w').close()\n"
-        "def f(more):\n    with open(a, 'a') as file:\n        file.write(more)\n        return file.tell()",
+        "def f(more):\n    with open(a, 'a') as file:\n"
+        "        file.write(more)\n        return file.tell()",
         "1 + f('')",
         "f('1')",
     ),
-    "file by NumPy": ("a = str(tmp / 'k.npy'); np.save(a, 1.0)", "np.load(a)", "np.save(a, np.load(a) + 1)"),
+    "file by NumPy": (
+        "a = str(tmp / 'k.npy'); np.save(a, 1.0)",
+        "np.load(a)",
+        "np.save(a, np.load(a) + 1)",
+    ),
     "text stream": ("a = io.StringIO()", "1 + a.tell()", "a.write('1')"),
     "environment": ("undo.setenv('KK', '1')", "len(os.environ['KK'])", "os.environ['KK'] += '1'"),
     # The model and the optimizer
     "model's attribute": ("model.k = 1.0", "model.k", "model.k += 0.25"),
     "layer's setting": ("", "1", "model[2].p = 0.75 - model[2].p"),
     "layer's mode": ("", "1", "model[2].train(not model[2].training)"),
-    "layer's class": ("", "1", "model[1].__class__ = nn.Tanh if type(model[1]) is nn.ReLU else nn.ReLU"),
+    "layer's class": (
+        "",
+        "1",
+        "model[1].__class__ = nn.Tanh if type(model[1]) is nn.ReLU else nn.ReLU",
+    ),
     "layer that is replaced": ("", "1", "model[1] = nn.Sigmoid()"),
     "layer that is added": ("", "1", "len(model) < 6 and model.append(nn.Tanh())"),
     "layer put back last": (
@@ -203,22 +252,34 @@ CHANGES = {
     "layer's forward": ("", "1", "model[1].forward = xg.sigmoid"),
     "patched ReLU": ("", "1", "undo.setattr(nn.ReLU, 'forward', lambda s, x: x.tanh())"),
     "patched ReLU with a count": (
-        "k = [1]; undo.setattr(nn.ReLU, 'forward', lambda s, x: (k.append(0), x * (len(k) % 3))[1])",
+        "k = [1]; undo.setattr(nn.ReLU, 'forward', lambda s, x: k.append(0) or len(k) % 3 * x)",
         "1",
         "0",
     ),
     "patched op": ("", "1", "undo.setattr(xg.ops.activations.relu, 'rules', [lambda g, y, x: -g])"),
-    "patched optimizer": ("", "1", "undo.setattr(optim.SGD, 'update', lambda s, w, g, *_: w - g / 64)"),
-    "forward hook": ("", "1", "model[0]._hooks or model[0].register_forward_hook(lambda m, x, y: -y)"),
+    "patched optimizer": (
+        "",
+        "1",
+        "undo.setattr(optim.SGD, 'update', lambda s, w, g, *_: w - g / 64)",
+    ),
+    "forward hook": (
+        "",
+        "1",
+        "model[0]._hooks or model[0].register_forward_hook(lambda m, x, y: -y)",
+    ),
     "gradient hook": ("k = 1; model[0].bias.register_hook(lambda g: g * k)", "1", "k = 3 - k"),
     "frozen layer": ("", "1", "model[0].requires_grad_(not model[0].bias.requires_grad)"),
     "weights": ("", "1", "model[0].weight.data *= 0.99"),
     "rate": ("", "1", "sgd.param_groups[0]['lr'] *= 0.9"),
     "momentum": ("", "1", "sgd.param_groups[0]['momentum'] = 0.5"),
-    "own op's forward": (OWN_OP.format("lambda x: x * k", "lambda g, y, x: g"), "op(x).sum()", "k += 0.25"),
+    "own op's forward": (
+        OWN_OP.format("lambda x: x * k", "lambda g, y, x: g"),
+        "op(x).sum()",
+        "k += 0.25",
+    ),
     "own op's rule": (
         OWN_OP.format("lambda x: x", "lambda g, y, x: g * k"),
         "op(model[0].bias).sum()",
         "k += 0.25",
     ),
-}  # fmt: skip
+}

@@ -32,9 +32,9 @@ _IMPURE = {
     "fromfile", "tofile", "import_module",
 }  # fmt: skip
 _ATOMS = (
-    type(None), type(...), int, float, complex, str, bytes, range, np.number, np.bool_, np.dtype, np.ufunc,
-    type(np.sum), types.MemberDescriptorType, types.GetSetDescriptorType, types.GenericAlias,
-    types.WrapperDescriptorType, types.MethodDescriptorType, sentinel,
+    type(None), type(...), int, float, complex, str, bytes, range, np.number, np.bool_, np.dtype,
+    np.ufunc, type(np.sum), types.MemberDescriptorType, types.GetSetDescriptorType,
+    types.GenericAlias, types.WrapperDescriptorType, types.MethodDescriptorType, sentinel,
     type(vars(collections.namedtuple("_", "x"))["x"]),
 )  # fmt: skip
 _SEQUENCES = (list, tuple, set, frozenset, collections.deque)

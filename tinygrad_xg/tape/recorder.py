@@ -215,7 +215,13 @@ class Recorder(Interpreter):
     def call(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         tape = None if self._op_by_op or PATCHED else self.tape_for(args)
         if tape is None:
-            return function(*args, **kwargs)
+            if self.traces_arrays or PATCHED:
+                return function(*args, **kwargs)
+            try:  # No tape is to begin in the middle of it.
+                mode.interpreter = EAGER
+                return self._not_recorded(args, function(*args, **kwargs))
+            finally:
+                mode.interpreter = self
         operands: list[Any] = []
         sources: list[Any] = []
         rest, names, tracked, plain, bit = list(args), None, 0, 0, 1

@@ -231,7 +231,7 @@ class Tape:
                 why = why or "nothing needed its results"
             if self.first is not None and why is not None:
                 for tensor in self.holders.values():  # They all rest together, if it comes to that.
-                    if type(tensor._usage) is int:
+                    if tensor._usage is not None and not getattr(tensor._usage, "programs", 0):
                         tensor._usage = usage
             self.close()
         if self.line is not None and mode.profile is not None and at.length:
