@@ -1,6 +1,7 @@
 import math
 import subprocess
 import sys
+lazy from statistics import fmean
 
 import numpy as np
 import pytest
@@ -111,3 +112,21 @@ def test_copied_functions_keep_apart_from_each_other_and_from_variables():
     scaled = scaling(3.0)(scaling(2.0)(x))
     value, grads = run(xg.explain(scaled.sum()))
     assert (value, grads["x"].tolist()) == (18, [6, 6])
+
+
+type Vector = np.ndarray
+
+
+def doubled(x: Vector) -> Vector:
+    def twice(entries: Vector) -> Vector:
+        return entries * 2
+
+    result: Vector = twice(np.asarray(x))
+    return result if result.size else fmean(result)
+
+
+def test_a_copied_function_may_have_annotations_and_lazy_imports():
+    op = xg.Op("doubled", doubled, [lambda grad, out, x: grad * 2])
+    lesson = xg.explain(op(xg.tensor([1.0, 2.0], requires_grad=True)).sum())
+    assert run(lesson)[0] == 6
+    assert "from statistics import fmean" in lesson.source() and "Vector" not in lesson.source()

@@ -23,8 +23,8 @@ from ..estimator import (
     weights_for,
 )
 from ..ops import Array
-from ..training import fit
 from ..training.feeds import split
+from ..training.fit import fit
 from ..training.watch import Plateau
 from .supervised import SoftmaxClassifier, classes_in, feed_forward, layer_sizes, outputs_of
 

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from .. import estimator, nn, optim
 from ..core import Tensor, current_generator, mode
 from ..ops import Array
-from ..training import fit
+from ..training.fit import fit
 from .supervised import SoftmaxClassifier, classes_in
 
 #: The most rows in a step.

@@ -13,7 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import estimator, nn, optim
 from ..ops import Array
-from ..training import fit, predict
+from ..training.fit import fit
+from ..training.predict import predict
 from .rbm import RBM
 from .supervised import SoftmaxClassifier, classes_in, feed_forward, layer_sizes
 

@@ -6,7 +6,7 @@ import math
 import sys
 import textwrap
 from collections.abc import Iterable
-from types import FunctionType, ModuleType
+from types import FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -72,11 +72,11 @@ class Definitions:
         if not isinstance(tree, ast.FunctionDef) or tree.name != function.__name__:
             del self.statements[name]
             raise NotNumPyError("it needs real arrays, and is no `def` whose source can be copied")
-        tree.name, tree.decorator_list, tree.returns = name, [], None
+        tree.name, tree.decorator_list = name, []
+        _DropAnnotations().visit(tree)
         own = {*function.__code__.co_varnames, *function.__code__.co_cellvars}
         for part in ast.walk(tree):
             if isinstance(part, ast.arg):
-                part.annotation = None
                 own.add(part.arg)
             elif isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
                 own.add(part.id)
@@ -87,6 +87,7 @@ class Definitions:
         return ast.unparse(tree)
 
     def _define(self, name: str, x: Any) -> str:
+        x = x.resolve() if isinstance(x, LazyImportType) else x
         x = x.forward if isinstance(x, Op) else x
         if x is np:
             return "np"
@@ -98,6 +99,22 @@ class Definitions:
         else:
             self.statements[name] = (callable(x) and _import(x, name)) or f"{name} = {literal(x)}"
         return name
+
+
+class _DropAnnotations(ast.NodeTransformer):
+    """They name types that the program has no use for."""
+
+    def visit_arg(self, node: ast.arg) -> ast.AST:
+        node.annotation = None
+        return node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        node.returns, node.type_params = None, []
+        return self.generic_visit(node)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        plain = ast.Assign([node.target], node.value) if node.value else ast.Pass()
+        return ast.copy_location(plain, node)
 
 
 def _as(own: str, name: str) -> str:
