@@ -114,11 +114,9 @@ def test_a_rule_that_reads_a_stored_value_is_named():
         return np.sin(x)
 
     op = xg.Op("stores", forward, [lambda g, out, x: g * stored["slope"]])
-    assert check(op, [X]).verdict == "pass"
-    report = check(lambda x: op(op(x)), [X])
-    assert report.op == "stores" and "stored value" in report.hint
-    report = check(op, [X], order=2)
-    assert report.op == "stores" and "right first derivative" in report.hint
+    for function in op, lambda x: op(op(x)):
+        report = check(function, [X])
+        assert report.op == "stores" and "stored value" in report.hint
 
 
 def test_a_nan_behind_a_where_is_traced_to_its_op():

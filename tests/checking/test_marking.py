@@ -107,6 +107,46 @@ def test_values_rounded_by_hand_need_a_wider_tolerance():
     assert xg.compare_grads(w.exp(), {"w": 2.72}, rtol=1e-2)
 
 
+def book_step(w_first):
+    """One step of the book's network, and a student's answers for it."""
+    x, y, eta = np.array([0.7, 0.5]), 1.0, 0.5
+    v = xg.tensor([[0.4, -0.6], [0.2, 0.9]], requires_grad=True, name="v")
+    w = xg.tensor([0.01, -0.7], requires_grad=True, name="w")
+    b = (x @ v).sigmoid()
+    beta = b @ w
+    beta.name = "beta"
+    loss = (beta.sigmoid() - y) ** 2 / 2
+    b, out = b.numpy(), sigmoid(beta.item())
+    g = out * (1 - out) * (out - y)
+    e = b * (1 - b) * (w.numpy() - w_first * eta * g * b) * g
+    answers = {"beta": g, "w": g * b, "v": np.outer(x, e)}
+    return loss, {name: np.round(x, 4) for name, x in answers.items()}
+
+
+def test_decimals_accepts_rounding_and_still_rejects_updating_w_first():
+    assert not xg.compare_grads(*book_step(False))
+    assert xg.compare_grads(*book_step(False), decimals=4)
+    assert xg.compare_grads(*book_step(True), decimals=4).first_wrong == "v"
+
+
+def test_decimals_allows_half_a_unit_at_any_size_and_follows_rounded_steps():
+    w = xg.tensor(1.0, np.float64, requires_grad=True, name="w")
+    h = 300 * w
+    h.name = "h"
+    for dh, dw, verdicts in [
+        (0.33, 100.0, "right right"),
+        (0.33, 99.0, "right right"),
+        (0.33, 104.0, "right wrong"),
+        (0.67, 200.0, "wrong carried"),
+        (0.34, 100.0, "wrong right"),
+    ]:
+        marks = xg.compare_grads(h / 3, {"h": dh, "w": dw}, decimals=2)
+        assert [mark.verdict for mark in marks] == verdicts.split()
+    assert not xg.compare_grads(1000 * w, {"w": 1000.01}, decimals=2)
+    with pytest.raises(ValueError, match="count of places"):
+        xg.compare_grads(h, {"w": 300}, decimals=0.001)
+
+
 def test_errors_say_what_to_do():
     loss, w = network(), xg.tensor([1.0, 2.0], requires_grad=True, name="w")
     twin = xg.tensor(1.0, requires_grad=True, name="w")

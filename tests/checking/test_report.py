@@ -22,8 +22,9 @@ def test_the_text_has_the_op_the_line_the_hint_and_both_values():
     assert lines[1].startswith(f"Applied at {__file__}:") and "cube(w)" in lines[2]
     assert lines[3].startswith(f"The rule is at {__file__}:") and "6 * x**2" in lines[4]
     assert lines[5].startswith("Hint: A constant factor is off")
-    assert lines[-2].split() == ["w", "FAIL", "all", "2", "2", "0", "[1]", "24", "12", "5.0e-01"]
-    assert lines[-1].split()[:2] == ["b", "pass"]
+    assert lines[-4].split() == ["w", "FAIL", "all", "2", "2", "0", "[1]", "24", "12", "5.0e-01"]
+    assert lines[-3].split()[:2] == ["b", "pass"]
+    assert lines[-1] == "Checked: the gradient that tinygrad_xg's backward pass gives."
 
 
 def test_the_error_is_the_report_and_pickles():

@@ -16,15 +16,16 @@ def map_named(function: Callable[[str, Any], Any], name: str, value: Any) -> Any
         return {key: map_named(function, f"{name}[{key!r}]", x) for key, x in value.items()}
     if not isinstance(value, list | tuple):
         return function(name, value)
-    if isinstance(value, list) and _is_numbers(value) and np.array(value).dtype.kind == "f":
+    if isinstance(value, list) and is_numbers(value) and np.array(value).dtype.kind == "f":
         return function(name, np.array(value))
     items = [map_named(function, f"{name}[{i}]", x) for i, x in enumerate(value)]
     return getattr(value, "_make", type(value))(items)  # A named tuple is made by _make.
 
 
-def _is_numbers(value: Any) -> bool:
+def is_numbers(value: Any) -> bool:
+    """Whether this is a number, or a list that NumPy would read as an array of them."""
     if isinstance(value, list):
-        return bool(value) and all(map(_is_numbers, value))
+        return bool(value) and all(map(is_numbers, value))
     return isinstance(value, Real)
 
 

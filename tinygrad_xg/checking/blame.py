@@ -9,6 +9,7 @@ import numpy as np
 
 from ..core import Tensor
 from ..core.backward import apply_rule, fit_to_input
+from ..core.tensor import BUILT_IN
 from ..ops import Array
 from . import hints
 from .anomaly import backward_anomaly
@@ -27,8 +28,8 @@ _CUT = (
     "recorded. Look for detach(), .numpy(), .item(), .data or no_grad, or for an Op without rules."
 )
 _IMPURE = (
-    "The rule is right alone, but gave another result in this backward pass. It may use nothing "
-    "but its arguments: look for a stored value, which a later call of the op overwrites."
+    "The rule is right alone, but gives another result once the op has been applied again. It may "
+    "use nothing but its arguments: look for a stored value, which a later call overwrites."
 )
 _CAPPED = (
     "This loss caps its slope where a probability is within 1e-12 of 0 or 1. BCEWithLogitsLoss, "
@@ -57,11 +58,11 @@ class Blame:
     rtol: float
     rng: np.random.Generator
 
-    def edges(self) -> Iterator[Edge]:
-        """The rules that the backward pass uses, in its order."""
+    def edges(self, custom: bool = False) -> Iterator[Edge]:
+        """The rules that the backward pass uses, in its order, or only those of users' ops."""
         reached, seen = {*self.subject.tensors, *self.run.nodes}, Counter[Any]()
         for node in reversed(self.run.nodes):
-            for i, source in enumerate(node.sources):
+            for i, source in enumerate(() if custom and node.op in BUILT_IN else node.sources):
                 if source in reached and node.out.size and node.inputs[i].size:
                     seen[key := (node.op, i, node.location, node.inputs[i].shape)] += 1
                     if seen[key] <= REPEATS:
@@ -75,6 +76,13 @@ class Blame:
             if key not in faults and (fault := self._test(edge)):
                 faults[key] = fault
         return list(faults.values())
+
+    def impure_rules(self) -> list[Fault]:
+        """A rule that is right here, and will be wrong once its op is applied twice."""
+        for edge in self.edges(custom=True):
+            if edge.reads_a_stored_value(random_upstream(edge.out.shape, self.rng)):
+                return [edge.fault(_IMPURE)]
+        return []
 
     def _test(self, edge: Edge) -> Fault | None:
         upstream = np.where(np.isfinite(edge.out), random_upstream(edge.out.shape, self.rng), 0)

@@ -1,23 +1,28 @@
 """`gradcheck`: compare a gradient with finite differences, and explain any difference."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ..ops import Array
+from . import points
 from .blame import Blame, second_order_faults
+from .choice import require_no_wrong_gradient, subject_of
 from .comparison import Comparison, compare
-from .diagnosis import plain_faults
-from .differences import random_upstream
-from .plain import PlainSubject
+from .plain.diagnosis import plain_faults
+from .plain.subject import PlainSubject
 from .report import Fault, GradcheckError, Report, Row
 from .subjects import Run, Subject, TensorSubject
 
 #: How many entries of each input are checked when there are too many in all.
 SAMPLE = 16
-#: Ways off a kink: a random move and its opposite or, if both leave the domain, all up or all down.
-_SIDES: list[Any] = [np.positive, np.negative, np.abs, lambda move: -np.abs(move)]
+_NOWHERE = "The function is not finite at any other point that was tried."
+_NO_SLOPE = (
+    "No other point that was tried shows a slope either, so a wrong gradient would have agreed "
+    "too. Does the function read its arguments, and does a much larger term drown them?"
+)
 
 
 def gradcheck(
@@ -27,6 +32,10 @@ def gradcheck(
     target: Any = None,
     loss: Any = None,
     gradient: Any = None,
+    backward: Any = None,
+    update: Any = None,
+    lr: float | None = None,
+    wrt: Sequence[str] | None = None,
     order: int = 1,
     rtol: float = 1e-6,
     max_entries: int = 5000,
@@ -36,12 +45,18 @@ def gradcheck(
     """Check the gradient of `function(*inputs)` against finite differences, in float64.
 
     Float arrays and tensors that require a gradient are checked, and so are the parameters of a
-    module. With `loss`, the function checked is `loss(function(*inputs), target)`. With `gradient`,
-    both functions are plain NumPy. `order=2` checks second derivatives too.
+    module. With `loss`, the function checked is `loss(function(*inputs), target)`. `order=2` checks
+    second derivatives too.
+
+    A hand-written NumPy gradient comes as `gradient=f`, as `gradient=True` if the function returns
+    `(loss, gradients)`, as `backward=f` if it returns `(out, cache)`, or as `update=step` with its
+    rate `lr`. An object with `forward` and `backward` needs none of these, nor does a PyTorch
+    `Function`. `wrt` names the inputs that get a gradient, where that is not clear.
 
     Up to `max_entries` entries in all, each is checked; beyond that, a sample from every input and
     random directions. An entry is wrong if its relative error is above `rtol`, after allowing for
-    rounding. A failure raises `GradcheckError`, or with `raise_exception=False` is returned.
+    rounding. A report that fails or is inconclusive raises `GradcheckError`, unless
+    `raise_exception=False`.
 
     >>> xg.gradcheck(nn.Linear(3, 2), [np.ones((4, 3))], target=[0, 1, 1, 0],
     ...              loss=nn.CrossEntropyLoss()).verdict
@@ -54,26 +69,32 @@ def gradcheck(
     'pass'
     """
     __tracebackhide__ = True
-    if not callable(function):
-        raise TypeError(f"gradcheck takes a function or a module, not a {type(function).__name__}")
     if order not in (1, 2):
         raise ValueError(f"order is 1 or 2, not {order!r}")
     if not 0 < rtol < 1:
         raise ValueError(f"rtol is a relative error between 0 and 1, not {rtol!r}")
     if target is not None and loss is None:
         raise TypeError("a target needs a loss to compare it with, such as loss=nn.MSELoss()")
-    if gradient is not None and (loss is not None or order == 2):
-        raise TypeError(
-            "gradient= checks one NumPy function to first order. Put any loss inside it. For "
-            "second derivatives, check the gradient function against the Hessian."
-        )
+    if lr is not None and not 0 < lr < np.inf:
+        raise ValueError(f"lr is a learning rate above 0, not {lr!r}")
 
+    options = {"gradient": gradient, "backward": backward, "update": update, "lr": lr}
+    options |= {"loss": loss, "target": target, "wrt": [wrt] if isinstance(wrt, str) else wrt}
     check = _Check(rtol, max_entries, np.random.default_rng(seed))
     with np.errstate(all="ignore"):  # Long steps may well leave the function's domain.
-        if gradient is not None:
-            report = check.report(PlainSubject(function, inputs, gradient))
+        subject = subject_of(function, inputs, options)
+        if isinstance(subject, PlainSubject):
+            if order == 2:
+                raise TypeError(
+                    "a hand-written gradient is checked to first order. For second derivatives, "
+                    "check the gradient function against the Hessian."
+                )
+            try:
+                report = check.report(subject)
+            finally:
+                subject.state.restore()
         else:
-            subject = TensorSubject.of(function, inputs, loss, target)
+            assert isinstance(subject, TensorSubject)
             report = check.report(subject)
             if order == 2 and report:
                 check.add_second_order(subject, report)
@@ -91,6 +112,11 @@ class _Finding:
     faults: list[Fault]
     on_kink: bool
 
+    @property
+    def flat(self) -> set[int]:
+        """The inputs in which no slope stands out from rounding."""
+        return {i for i, c in enumerate(self.comparisons) if c.blurred and len(c.lines)}
+
 
 @dataclass
 class _Check:
@@ -107,8 +133,10 @@ class _Check:
         run = subject.run(subject.values, self.rng)
         _require_sound(subject, run)
         found, notes = self.examine(subject, run), []
+        untested = set()
         if found.on_kink:
-            nearby = self.nearby(subject)
+            sides = points.runs(subject, points.off_kink(run.values, self.rng), self.rng)
+            nearby = [self.examine(subject, side) for side in sides]
             if failed := [finding for finding in nearby if finding.faults]:
                 found = failed[0]
                 notes.append("The inputs lie on a kink, so these values are from a point close by.")
@@ -121,12 +149,49 @@ class _Check:
                     comparison.wrong[:] = False
             else:
                 notes.append("The function is not finite close by, so the kinks are untested.")
+                untested = {i for i, c in enumerate(found.comparisons) if c.stuck.all()}
+        if not found.faults and (found.flat or any(map(points.is_special, run.values))):
+            found, note, doubtful = self.look_further(subject, found)
+            notes.append(note)
+            untested |= doubtful
         rows = list(map(self.row, subject.names, found.run.gradients, found.comparisons))
-        return Report(rows, found.faults, _notes(subject, found) + notes, self.rtol)
+        for i in untested if not found.faults else ():
+            rows[i].verdict = "inconclusive"
+        rows = [] if found.run.error else rows
+        notes = _notes(subject, found) + notes
+        return Report(rows, found.faults, notes, self.rtol, subject.whose, subject.unchecked(run))
 
-    def examine(self, subject: Subject, run: Run) -> _Finding:
+    def look_further(self, subject: Subject, found: _Finding) -> tuple[_Finding, str, set[int]]:
+        """Check again, where round values, symmetry or vanishing slopes could hide a fault.
+
+        This gives the finding to report, a note, and the inputs of which nothing was learned.
+        """
+        lucky = "The inputs have round or repeated values, or slopes of 0, which can hide a fault."
+        flat, others = found.flat, []
+        for draw, place in (points.nearby, "a point nearby"), (points.afresh, "a random point"):
+            for run in points.runs(subject, draw(subject.values, self.rng), self.rng):
+                others.append(other := self.examine(subject, run, sample=True))
+                if other.faults and not other.on_kink:
+                    return other, f"{lucky} They do, so these values are from {place}.", set()
+                if not (flat := flat & other.flat):
+                    return found, f"{lucky} The gradient is right at {place} too.", set()
+        if others and isinstance(subject, TensorSubject):  # Its rules were tested one by one.
+            return found, f"{lucky} The gradient is right at other points too.", set()
+        if others and len(flat) < len(subject.names):
+            # A slope may be 0 everywhere, as that of a bias before batch normalisation is.
+            flat = {i for i in flat if not _is_zero(found.comparisons[i])}
+        if not flat:
+            elsewhere = "The gradient is right at other points too." if others else _NOWHERE
+            return (
+                found,
+                f"{lucky} {elsewhere}",
+                set() if others else set(range(len(subject.names))),
+            )
+        return found, _NO_SLOPE, flat
+
+    def examine(self, subject: Subject, run: Run, sample: bool = False) -> _Finding:
         """Compare every input's gradient at one point, and look for the cause of what is wrong."""
-        everything = sum(x.size for x in run.values) <= self.max_entries
+        everything = sum(x.size for x in run.values) <= (200 if sample else self.max_entries)
         comparisons = []
         for i, gradient in enumerate(run.gradients):
             site = subject.site(run, i, self.rng)
@@ -139,6 +204,8 @@ class _Check:
             faults = plain_faults(subject, run, comparisons)
             return _Finding(run, comparisons, faults, on_kink and not faults)
         assert isinstance(subject, TensorSubject)
+        if subject.may_hold_gradient:
+            require_no_wrong_gradient(subject, run)
         blame, faults = Blame(subject, run, self.rtol, self.rng), []
         doubtful = on_kink or any(c.blurred for c in comparisons)
         if wrong or run.error or doubtful or not subject.is_linear(run, self.rng):
@@ -149,27 +216,8 @@ class _Check:
             # Conventions at kinks need not add up: relu(x) - relu(-x) claims a slope of 0 at 0.
             fault, on_kink = blame.trace(wrong[0], comparisons[wrong[0]])
             return _Finding(run, comparisons, [fault], on_kink)
+        faults = faults or blame.impure_rules()
         return _Finding(run, comparisons, faults, on_kink and not faults)
-
-    def nearby(self, subject: Subject) -> list[_Finding]:
-        """The findings on both sides of a kink, or on the one side where the function exists."""
-        moves = [
-            np.where(np.isfinite(x), 5e-4 * np.where(x, np.abs(x), 0.01), 0)
-            * random_upstream(x.shape, self.rng)
-            for x in subject.values
-        ]
-        findings: list[_Finding] = []
-        for attempt, side in enumerate(_SIDES):
-            if attempt >= 2 and findings:
-                break
-            values = [np.asarray(x + side(d)) for x, d in zip(subject.values, moves, strict=True)]
-            try:
-                run = subject.run(values, self.rng)
-            except (ValueError, ArithmeticError):
-                continue
-            if not any(np.isnan(out).any() for out in run.outputs):
-                findings.append(self.examine(subject, run))
-        return findings
 
     def add_second_order(self, subject: TensorSubject, report: Report) -> None:
         first = Blame(subject, subject.run(subject.values, self.rng), self.rtol, self.rng)
@@ -218,6 +266,11 @@ class _Check:
         )
 
 
+def _is_zero(c: Comparison) -> bool:
+    """Whether the slopes are known to be 0, and not merely lost in the rounding of a large sum."""
+    return bool(c.doubt.min() * c.lines.site.sizes.max() < 1e-6)
+
+
 def _require_sound(subject: Subject, run: Run) -> None:
     outputs: list[Array] = run.outputs
     if any(np.isnan(x).any() for x in outputs) or not any(np.isfinite(x).any() for x in outputs):
@@ -235,7 +288,7 @@ def _require_sound(subject: Subject, run: Run) -> None:
 
 def _notes(subject: Subject, found: _Finding) -> list[str]:
     run, notes = found.run, []
-    if not found.comparisons:
+    if run.error:
         return ["The backward pass raised an error, so there was no gradient to compare."]
     if any(len(c.lines.directions) for c in found.comparisons):
         notes.append(

@@ -64,6 +64,10 @@ def compare(
         entry = _bisect(site, lines.directions[found.wrong[-1].astype(int)], gradient, noise, rtol)
         lines = Lines(site, np.union1d(lines.entries, entry), lines.directions)
         found = _compare(lines, gradient, noise, rtol)
+        if found.stuck.any() and not found.wrong[: len(lines.entries)].any():
+            found.stuck |= found.wrong  # The direction crosses kinks whose bends happen to cancel.
+            found.kink |= found.wrong
+            found.wrong[:] = False
     return found
 
 

@@ -1,6 +1,7 @@
 """One input of one node, cut out of its graph so that its rule can be tried alone."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..core.graph import Node
 from ..core.tensor import BUILT_IN, copies
 from ..ops import Array
 from ..ops.indexing import Patch
-from .arguments import written_at
+from .arguments import is_float, written_at
 from .differences import EPS, Site, length
 from .replay import each, forward_stacks
 from .report import Fault
@@ -54,6 +55,20 @@ class Edge:
         """That, in the shape of the input. The arguments are by default the node's own."""
         raw = self.raw(upstream, *(arguments or (self.out, *self.inputs)))
         return np.asarray(fit_to_input(self.node, self.position, raw))
+
+    def reads_a_stored_value(self, upstream: Array) -> bool:
+        """Whether the rule of a user's op changes when the op is applied to something else."""
+        if self.node.op in BUILT_IN:
+            return False
+        first = np.array(self.rule(upstream))
+        others = [0.9 * x + 0.01 if is_float(x) else x for x in self.inputs]
+        with suppress(ValueError, ArithmeticError):
+            self.forward(others)
+        with self.sandbox():
+            raw = apply_rule(self.node, self.position, upstream, self.out, self.inputs)
+        self.forward(self.inputs)
+        again = first if raw is None else fit_to_input(self.node, self.position, raw)
+        return not np.allclose(first, again, 1e-9, 0, equal_nan=True)
 
     def variants(self, upstream: Array) -> Iterator[tuple[str, Array]]:
         """The rule's result with each square matrix among its arguments transposed in turn."""

@@ -19,6 +19,8 @@ TRANSPOSE = "A transpose is missing or extra"
 UPSTREAM = "The upstream gradient is ignored"
 SUM = "A sum over a broadcast axis is missing"
 OVERWRITE = "A term overwrites the others"
+DIAGONAL = "Only the diagonal of the Jacobian is there"
+SMALL = "The gap is small"
 AT_OUTPUT = "The derivative is taken at the output instead of the input"
 AT_INPUT = "The input stands where the output belongs"
 
@@ -76,10 +78,22 @@ def first_hint(evidence: Evidence, sizes: dict[int, str], *further: Iterator[str
     """The simplest account of the evidence, or ""."""
     if evidence.claimed.shape != evidence.shape:
         return _about_shape(evidence)
-    if not len(evidence.entries) or evidence.mended_by(evidence.claimed):
+    if not len(evidence.entries):
         return ""
     guesses = (_about_values(evidence, sizes), *further, _about_any_factor(evidence))
-    return next((hint for hints in guesses for hint in hints), "")
+    close = evidence.mended_by(evidence.claimed)  # Then so is many a wrong guess.
+    return next((hint for hints in guesses if not close for hint in hints), _about_gap(evidence))
+
+
+def _about_gap(e: Evidence) -> str:
+    gaps = np.abs(e.at_entries(e.claimed) - e.truth)
+    gap = gaps.max() / np.abs(e.truth).max()
+    if not (gap < 1e-3 and (gaps > e.doubt).any()):
+        return ""
+    return (
+        f"{SMALL}: about {gap:.0e} of the largest slope. A guard such as the 1e-7 in "
+        "log(p + 1e-7) does that if the gradient leaves it out, and so does a rounded constant."
+    )
 
 
 def _about_shape(e: Evidence) -> str:
@@ -157,13 +171,18 @@ def about_terms(e: Evidence, site: Site) -> Iterator[str]:
                     f"{OVERWRITE}: of the {n} terms along axis {axis}, only the last is there. "
                     "Write += for =, or sum over that axis."
                 )
-    claimed = e.at_entries(e.claimed)
-    nearest = np.where(terms != 0, np.abs(terms - claimed[:, None]), np.inf).argmin(axis=1)
-    if e.explained_by(terms[np.arange(len(terms)), nearest]):
-        yield (
-            f"{OVERWRITE}: an entry that is used several times has the gradient of one use. Write "
-            "+= for =. With an index that repeats, even += keeps one use: call np.add.at."
-        )
+    rows, used = np.arange(len(terms)), np.abs(terms) > 1e-9 * np.abs(terms).max()
+    first, last = used.argmax(axis=1), -1 - used[:, ::-1].argmax(axis=1)
+    overwritten = (
+        f"{OVERWRITE}: an entry that is used several times has the gradient of one use. Write "
+        "+= for =. With an index that repeats, even += keeps one use: call np.add.at."
+    )
+    if e.explained_by(terms[rows, last]):
+        yield overwritten
+    if site.out.shape == e.shape and e.explained_by(terms[rows, e.entries]):
+        yield f"{DIAGONAL}: each input also moves other outputs, and their terms are missing."
+    if e.explained_by(terms[rows, first]):  # as a loop that runs backward leaves it
+        yield overwritten
 
 
 def about_upstream(rule: Callable[[Array], Array], upstream: Array) -> str:

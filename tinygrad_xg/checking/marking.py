@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -110,11 +112,18 @@ def _cells(mark: Mark) -> list[str]:
     return [mark.name, verdict, worst, number(mark.yours), number(mark.right)]
 
 
-def compare_grads(loss: Tensor, gradients: Mapping[Any, Any], *, rtol: float = 1e-4) -> Marks:
+def compare_grads(
+    loss: Tensor,
+    gradients: Mapping[Any, Any],
+    *,
+    rtol: float | None = None,
+    decimals: int | None = None,
+) -> Marks:
     """Mark hand-written gradients of `loss`, and find the first wrong one in backward order.
 
     A key is a tensor, intermediate or not, or its `name`, or a parameter's name in its model. The
-    graph and every `.grad` are left as they were. For values rounded by hand, raise `rtol`.
+    graph and every `.grad` are left as they were. `rtol` is the relative error allowed, by default
+    1e-4. For values rounded by hand, give `decimals`, which allows for that rounding instead.
 
     >>> w = xg.tensor([1.0, 2.0], requires_grad=True, name="w")
     >>> h = 3 * w
@@ -122,6 +131,8 @@ def compare_grads(loss: Tensor, gradients: Mapping[Any, Any], *, rtol: float = 1
     >>> marks = xg.compare_grads((h * h).sum(), {"w": [9, 18], "h": [3, 6]})
     >>> marks.first_wrong, marks["w"].verdict
     ('h', 'carried')
+    >>> bool(xg.compare_grads((w / 300).sum(), {"w": [0.0033, 0.0033]}, decimals=4))
+    True
     """
     if not isinstance(loss, Tensor) or loss.source is None:
         raise ValueError("the loss must be computed from tensors with requires_grad=True")
@@ -133,6 +144,11 @@ def compare_grads(loss: Tensor, gradients: Mapping[Any, Any], *, rtol: float = 1
         raise RuntimeError(
             "backward() has freed this graph. Call compare_grads first, or pass retain_graph=True."
         )
+    if decimals is not None and not (isinstance(decimals, Integral) and decimals >= 0):
+        raise ValueError(f"decimals is a count of places, such as 4, not {decimals!r}")
+    rounding = 0.0 if decimals is None else 0.5 * 10.0**-decimals
+    if rtol is None:
+        rtol = 1e-12 if rounding else 1e-4
     with np.errstate(all="ignore"):
         ones = np.ones(loss.shape, loss.dtype)
         true = Backward(loss, ones)
@@ -142,7 +158,27 @@ def compare_grads(loss: Tensor, gradients: Mapping[Any, Any], *, rtol: float = 1
         own = Backward(loss, ones, given)
         done = {source: i for i, source in enumerate(true.uses)}
         answers.sort(key=lambda answer: done.get(answer[1], -1))
-        return Marks([_mark(*answer, true, own, rtol) for answer in answers])
+        slack = _slack(loss, own, given, rounding)
+        marks = []
+        for name, source, claimed in answers:
+            doubts = rounding, rounding + slack.get(source, 0)
+            marks.append(_mark(name, source, claimed, true, own, rtol, doubts))
+    if rounding:  # What follows from right values, rounded, is right.
+        for mark in takewhile(lambda mark: mark.verdict != "wrong", marks):
+            mark.verdict = "right"
+    return Marks(marks)
+
+
+def _slack(loss: Tensor, own: Backward, given: dict[Any, Array], rounding: float) -> Any:
+    """How far each step may move, if it was taken from values before they were rounded."""
+    rng, slack = np.random.default_rng(0), dict[Any, Array]()
+    for _ in range(8 if rounding else 0):
+        moved = {x: g + rounding * rng.choice([-1, 1], g.shape) for x, g in given.items()}
+        other = Backward(loss, np.ones(loss.shape, loss.dtype), moved)
+        for x in given:
+            move = np.abs(other.gradients[x] - own.gradients[x]).ravel()
+            slack[x] = np.maximum(slack.get(x, 0), move)
+    return slack
 
 
 def _answers(true: Backward, gradients: Mapping[Any, Any]) -> list[tuple[str, Any, Array]]:
@@ -182,18 +218,18 @@ def _answers(true: Backward, gradients: Mapping[Any, Any]) -> list[tuple[str, An
 
 
 def _mark(
-    name: str, source: Any, claimed: Array, true: Backward, own: Backward, rtol: float
+    name: str, source: Any, claimed: Array, true: Backward, own: Backward, rtol: float, doubts: Any
 ) -> Mark:
-    def evidence(backward: Backward) -> Evidence:
+    def evidence(backward: Backward, rounding: Array) -> Evidence:
         truth = backward.gradients[source]
         # Where terms cancel, what is left is rounding, in proportion to the terms.
         terms = [step.raw for step in backward.uses.get(source, [])]
         arrays = [x.values if type(x) is Patch else x for x in terms] + [truth] * bool(terms)
         size = max([np.abs(x).max(initial=0) for x in arrays], default=0)
-        doubt = 16 * np.finfo(truth.dtype).eps * size
+        doubt = rounding + 16 * np.finfo(truth.dtype).eps * size
         return Evidence(claimed, truth.shape, np.arange(truth.size), truth.ravel(), doubt, rtol)
 
-    exact, followed = evidence(true), evidence(own)
+    exact, followed = map(evidence, (true, own), doubts)
     if claimed.shape != exact.shape:
         mark = Mark(name, "wrong", None, np.nan, np.nan)
     elif not claimed.size:

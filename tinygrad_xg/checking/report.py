@@ -77,7 +77,7 @@ class Row:
 
 @dataclass(repr=False)
 class Report(Printable):
-    """The result of `gradcheck`. It is true unless the verdict is "fail".
+    """The result of `gradcheck`. It is true if the verdict is "pass" or "kink".
 
     >>> report = xg.gradcheck(np.tanh, [[0.5, 1.0]])
     >>> report.verdict, report.op, bool(report)
@@ -89,12 +89,18 @@ class Report(Printable):
     faults: list[Fault]
     notes: list[str]
     rtol: float
+    #: Whose gradient was checked, in words.
+    whose: str = ""
+    #: The float inputs and weights that were given no gradient, or were not among the inputs.
+    unchecked: list[str] = field(default_factory=list)
 
     @property
     def verdict(self) -> str:
-        """One of "pass", "fail" and "kink"."""
+        """One of "pass", "fail", "kink" and "inconclusive"."""
         verdicts = {row.verdict for row in self.rows}
-        return "fail" if self.faults else "kink" if "kink" in verdicts else "pass"
+        if self.faults:
+            return "fail"
+        return next((v for v in ("inconclusive", "kink") if v in verdicts), "pass")
 
     @property
     def op(self) -> str | None:
@@ -117,7 +123,7 @@ class Report(Printable):
         return self.faults[0].hint or None if self.faults else None
 
     def __bool__(self) -> bool:
-        return self.verdict != "fail"
+        return self.verdict in ("pass", "kink")
 
     def parts(self) -> list[Block | Table]:
         parts: list[Block | Table] = [Block("title", self._title())]
@@ -133,15 +139,19 @@ class Report(Printable):
         header = "input", "", "checked", "wrong", "kinks", "worst", "analytic", "numeric", "error"
         if self.rows:
             parts.append(Table(header, [row.cells() for row in self.rows], (2, 3, 4, 6, 7, 8)))
-        return parts + [Block("note", note) for note in self.notes]
+        notes = [f"Checked: {self.whose}."] * bool(self.whose) + self.notes
+        return parts + [Block("note", note) for note in notes]
 
     def _title(self) -> str:
-        if self.verdict != "fail":
-            return "Gradient check passed" + (", with kinks." if self.verdict == "kink" else ".")
+        if self:
+            title = "Gradient check passed" + (", with kinks." if self.verdict == "kink" else ".")
+            rest = f" Not checked: {', '.join(self.unchecked)}."
+            return title + rest * bool(self.unchecked)
         if self.op:
             return f"Gradient check failed: {_accusation(self.faults[0])}."
-        names = ", ".join(row.name for row in self.rows if row.verdict == "fail")
-        return f"Gradient check failed for {names}."
+        names = ", ".join(row.name for row in self.rows if row.verdict == self.verdict)
+        outcome = "failed" if self.faults else "is inconclusive"
+        return f"Gradient check {outcome}" + f" for {names}" * bool(names) + "."
 
     def plot(self, ax: "Axes | None" = None) -> "Figure":
         """Draw the error of each input's worst entry against the step size.
@@ -187,7 +197,7 @@ def _accusation(fault: Fault) -> str:
 
 
 class GradcheckError(AssertionError):
-    """A failed gradient check. Its message is the report, which is also kept as `report`.
+    """A failed or inconclusive check. Its message is the report, which is also kept as `report`.
 
     >>> try:
     ...     xg.gradcheck(lambda x: x * x.detach(), [3.0])

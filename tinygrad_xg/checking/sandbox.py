@@ -1,8 +1,10 @@
 """Running the user's function so that it leaves no trace, and draws the same numbers each time."""
 
 import inspect
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -96,4 +98,29 @@ def named_by(function: Any) -> list[Any]:
         with suppress(ValueError):  # The variable may get its value only after the check.
             found.append(cell.cell_contents)
     scope = function.__globals__
-    return found + [scope[name] for name in function.__code__.co_names if name in scope]
+    return found + [scope[name] for name in global_names(function) if name in scope]
+
+
+def global_names(function: Any) -> list[str]:
+    """The names that a function may look up, with those in its lambdas and comprehensions."""
+    return [name for code in codes_in(function.__code__) for name in code.co_names]
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    """Some code, and all that is nested in it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)
+
+
+def codes_run(action: Callable[[], Any]) -> set[CodeType]:
+    """The Python functions that an action calls, however it gets on."""
+    codes, before = set(), sys.gettrace()
+    sys.settrace(lambda frame, event, argument: codes.add(frame.f_code))
+    try:
+        with suppress(Exception):
+            action()
+    finally:
+        sys.settrace(before)
+    return codes

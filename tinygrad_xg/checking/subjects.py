@@ -68,6 +68,8 @@ class Subject:
     names: list[str]
     values: list[Array]
     sandbox: Sandbox
+    #: Whose gradient it is, for the report.
+    whose = "the gradient that tinygrad_xg's backward pass gives"
 
     def outputs(self, values: Sequence[Array]) -> list[Array]:
         """Call the function, and leave no trace."""
@@ -75,6 +77,10 @@ class Subject:
 
     def run(self, values: list[Array], rng: np.random.Generator) -> Run:
         """Call the function, and take its gradient under a random upstream gradient."""
+        raise NotImplementedError
+
+    def unchecked(self, run: Run) -> list[str]:
+        """What else the outputs depend on, that could have a gradient."""
         raise NotImplementedError
 
     def site(self, run: Run, i: int, rng: np.random.Generator) -> Site:
@@ -90,6 +96,9 @@ class Subject:
 
 class TensorSubject(Subject):
     """`call()` reads `tensors`. They are lent other arrays, so it may reach them by any route."""
+
+    #: Whether one of the outputs could be meant as the gradient of another.
+    may_hold_gradient = False
 
     def __init__(
         self,
@@ -146,7 +155,7 @@ class TensorSubject(Subject):
         with self.sandbox():
             for tensor, array in (*self._widened, *zip(self.tensors, values, strict=True)):
                 tensor.array = array
-            return _float_tensors(self.call())
+            return float_tensors(self.call())
 
     def outputs(self, values: Sequence[Array]) -> list[Array]:
         return [y.array for y in self.results(values)]
@@ -171,6 +180,16 @@ class TensorSubject(Subject):
         with self.sandbox(), using(observer=observer, recording=False):
             found = propagate(seeds, set(self.tensors), retain_graph=True)
         return [found.get(x, np.zeros(x.shape)) for x in self.tensors]
+
+    def unchecked(self, run: Run) -> list[str]:
+        sources = {x for node in history(run.sources) for x in node.sources}
+        count = sum(isinstance(x, Tensor) and x.size > 0 for x in sources - set(self.tensors))
+        return [f"{count} tensor{'s' * (count > 1)} that the function closes over"] * bool(count)
+
+    def gradient_of(self, run: Run, output: int) -> list[Array]:
+        """The gradients of one output alone."""
+        upstreams = [np.full(out.shape, float(i == output)) for i, out in enumerate(run.outputs)]
+        return self._backward(run.sources, upstreams)
 
     def is_linear(self, run: Run, rng: np.random.Generator) -> bool:
         """Whether gradients add up as their upstream gradients do.
@@ -220,7 +239,7 @@ class TensorSubject(Subject):
         ]
 
         def call() -> Any:
-            pairs = zip(_float_tensors(self.call()), weights, strict=True)
+            pairs = zip(float_tensors(self.call()), weights, strict=True)
             seeds = [(y.source, g) for y, g in pairs if y.source is not None]
             found = propagate(seeds, set(self.tensors), retain_graph=True, create_graph=True)
             return [found.get(x, np.zeros(x.shape)) for x in self.tensors]
@@ -238,7 +257,7 @@ def rounded(node: Node) -> Array:
     return np.abs(node.out) + (node.op.name in ("log_softmax", "logsumexp", "cross_entropy"))
 
 
-def _float_tensors(result: Any) -> list[Tensor]:
+def float_tensors(result: Any) -> list[Tensor]:
     """The floats that a function returned. Plain ones have left the graph, and count too."""
     found = find_nested(Tensor | np.ndarray | np.generic | float, result)
     tensors = [x if isinstance(x, Tensor) else wrap(np.asarray(x)) for x in found]

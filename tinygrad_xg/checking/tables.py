@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ..terminal import width_of
 
-_COLORS = {"pass": "#1a7f37", "right": "#1a7f37", "kink": "#9a6700", "carried": "#9a6700"}
+_COLORS = dict.fromkeys(["pass", "right"], "#1a7f37")
+_COLORS |= dict.fromkeys(["kink", "carried", "inconclusive"], "#9a6700")
 
 
 class Block(NamedTuple):

@@ -1,0 +1,1 @@
+"""Hand-written gradients, in the forms that courses use. Start at forms.py."""
