@@ -3,7 +3,7 @@
 from .anomaly import AnomalyError, detect_anomaly
 from .check import gradcheck
 from .marking import Mark, Marks, compare_grads
-from .report import Fault, GradcheckError, Report, Row
+from .report import Fault, GradcheckError, Report, Row, WrongLine
 
 __all__ = [
     "AnomalyError",
@@ -13,6 +13,7 @@ __all__ = [
     "Marks",
     "Report",
     "Row",
+    "WrongLine",
     "compare_grads",
     "detect_anomaly",
     "gradcheck",

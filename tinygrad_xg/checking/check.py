@@ -11,9 +11,10 @@ from . import points
 from .blame import Blame, second_order_faults
 from .choice import require_no_wrong_gradient, subject_of
 from .comparison import Comparison, compare
+from .lines.search import wrong_lines
 from .plain.diagnosis import plain_faults
 from .plain.subject import PlainSubject
-from .report import Fault, GradcheckError, Report, Row
+from .report import Fault, GradcheckError, Report, Row, WrongLine
 from .subjects import Run, Subject, TensorSubject
 
 #: How many entries of each input are checked when there are too many in all.
@@ -159,7 +160,18 @@ class _Check:
             rows[i].verdict = "inconclusive"
         rows = [] if found.run.error else rows
         notes = _notes(subject, found) + notes
-        return Report(rows, found.faults, notes, self.rtol, subject.whose, subject.unchecked(run))
+        report = Report(rows, found.faults, notes, self.rtol, subject.whose, subject.unchecked(run))
+        if found.faults and isinstance(subject, PlainSubject):
+            report.lines = self.wrong_lines(subject, found)
+        return report
+
+    def wrong_lines(self, subject: PlainSubject, found: _Finding) -> list[WrongLine]:
+        if any(map(points.is_special, found.run.values)):  # Here, unlike values may be equal.
+            for run in points.runs(subject, points.nearby(found.run.values, self.rng), self.rng):
+                if (other := self.examine(subject, run)).faults:
+                    found = other
+                    break
+        return wrong_lines(subject, found.run, found.comparisons, self.rtol)
 
     def look_further(self, subject: Subject, found: _Finding) -> tuple[_Finding, str, set[int]]:
         """Check again, where round values, symmetry or vanishing slopes could hide a fault.

@@ -34,6 +34,42 @@ class Fault(NamedTuple):
 
 
 @dataclass
+class WrongLine:
+    """A line of a hand-written backward pass that is at fault, and its repair if one was found.
+
+    >>> def gradient(x):
+    ...     slope = 2 * x**2
+    ...     return slope
+    >>> report = xg.gradcheck(lambda x: x**3, [[0.3, 0.7]], gradient=gradient, raise_exception=False)
+    >>> report.lines[0].variable, report.lines[0].repair
+    ('slope', 'slope = 3 * x ** 2')
+    """
+
+    location: Location
+    variable: str | None
+    #: What the variable should have been, as a sentence, or "".
+    meaning: str
+    #: Other lines that could be at fault in its place.
+    others: list[Location] = field(default_factory=list)
+    repair: str | None = None
+    #: Where the repair was tried, as a sentence.
+    passed: str = ""
+
+    def parts(self, first: bool) -> list[Block]:
+        sure = "is" if self.repair or not self.others else "is most likely"
+        opening = f"The first wrong line {sure}" if first else "Also wrong is"
+        parts = located(opening, self.location) + [Block("plain", self.meaning)] * bool(
+            self.meaning
+        )
+        if self.repair:
+            parts += [Block("text", "Write instead:"), Block("code", self.repair)]
+        parts += [Block("plain", self.passed)] * bool(self.passed)
+        for other in self.others:
+            parts += located("The fault could also be at", other)
+        return parts
+
+
+@dataclass
 class Row:
     """The result for one input, with its worst entry.
 
@@ -93,6 +129,8 @@ class Report(Printable):
     whose: str = ""
     #: The float inputs and weights that were given no gradient, or were not among the inputs.
     unchecked: list[str] = field(default_factory=list)
+    #: For hand-written NumPy code. `location`, `variable` and `repair` are those of the first.
+    lines: list[WrongLine] = field(default_factory=list)
 
     @property
     def verdict(self) -> str:
@@ -115,7 +153,17 @@ class Report(Printable):
     @property
     def location(self) -> Location | None:
         """The file and the line to look at."""
-        return self.faults[0].location if self.faults else None
+        return next((x[0].location for x in (self.lines, self.faults) if x), None)
+
+    @property
+    def variable(self) -> str | None:
+        """What the wrong line of hand-written code assigns to."""
+        return self.lines[0].variable if self.lines else None
+
+    @property
+    def repair(self) -> str | None:
+        """A line to put in its place, with which the check passes."""
+        return self.lines[0].repair if self.lines else None
 
     @property
     def hint(self) -> str | None:
@@ -127,10 +175,12 @@ class Report(Printable):
 
     def parts(self) -> list[Block | Table]:
         parts: list[Block | Table] = [Block("title", self._title())]
+        for i, line in enumerate(self.lines):
+            parts += line.parts(first=not i)
         for i, fault in enumerate(self.faults):
             if i and fault.op:
                 parts.append(Block("title", f"Also, {_accusation(fault)}."))
-            if fault.location and (not i or fault.op):
+            if fault.location and (not i or fault.op) and not self.lines:
                 parts += located("Applied at" if fault.op else "See", fault.location)
             if fault.written:
                 parts += located("The rule is at", fault.written)

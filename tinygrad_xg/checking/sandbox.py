@@ -98,12 +98,12 @@ def named_by(function: Any) -> list[Any]:
         with suppress(ValueError):  # The variable may get its value only after the check.
             found.append(cell.cell_contents)
     scope = function.__globals__
-    return found + [scope[name] for name in global_names(function) if name in scope]
+    return found + [scope[name] for name in global_names(function.__code__) if name in scope]
 
 
-def global_names(function: Any) -> list[str]:
+def global_names(code: CodeType) -> list[str]:
     """The names that a function may look up, with those in its lambdas and comprehensions."""
-    return [name for code in codes_in(function.__code__) for name in code.co_names]
+    return [name for part in codes_in(code) for name in part.co_names]
 
 
 def codes_in(code: CodeType) -> Iterator[CodeType]:

@@ -12,7 +12,7 @@ _COLORS |= dict.fromkeys(["kink", "carried", "inconclusive"], "#9a6700")
 
 
 class Block(NamedTuple):
-    """A paragraph: "title", "text", "code", "hint" or "note"."""
+    """A paragraph: "title", "text" (which is never wrapped), "plain", "code", "hint" or "note"."""
 
     kind: str
     text: str
@@ -47,7 +47,7 @@ def as_text(parts: Sequence[Block | Table]) -> str:
     for part in parts:
         if isinstance(part, Table):
             lines += ["", *_aligned(part), ""]
-        elif part.kind in ("hint", "note"):
+        elif part.kind in ("plain", "hint", "note"):
             text = f"Hint: {part.text}" if part.kind == "hint" else part.text
             lines.append(textwrap.fill(text, 88, break_on_hyphens=False, break_long_words=False))
         else:  # A path stays on one line, so that a terminal can make a link of it.
@@ -70,6 +70,7 @@ def as_html(parts: Sequence[Block | Table]) -> str:
     styles = {
         "title": "font-weight:600",
         "text": "",
+        "plain": "",
         "code": "font-family:monospace;white-space:pre-wrap;background:#8882;padding:.4em .7em",
         "hint": "border-left:3px solid #0969da;padding-left:.7em",
         "note": "opacity:.75;font-size:.9em",

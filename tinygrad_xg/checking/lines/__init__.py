@@ -1,0 +1,1 @@
+"""Naming the wrong line of a hand-written backward pass, and mending it. Start at search.py."""

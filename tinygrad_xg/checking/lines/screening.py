@@ -1,0 +1,62 @@
+"""Running many edits of a line on that line alone, which is far quicker than whole runs."""
+
+import copy
+import re
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from .program import Halt, Plan, Statement
+from .readings import RANGES, Reading
+from .trials import Trials
+
+
+def screened(trials: Trials, line: Reading, texts: list[str], seen: set[Any]) -> dict[str, Any]:
+    """The edits that do not raise and give something not yet `seen`, with the targets they leave."""
+    statement, codes = line.statement, {}
+    twice = statement.text, f"{statement.text} "
+    for text in *twice, *texts:
+        with suppress(SyntaxError):
+            source = f"{text}\n_targets_ = [{', '.join(statement.targets)}]"
+            codes[text] = compile(source, "<edit>", "exec")
+    results: dict[str, list[Any]] = {text: [] for text in codes}
+    written = {re.split(r"\W", name)[0] for name in statement.targets}
+    visits = {0, 1, line.visits // 2, line.visits - 2, line.visits - 1}
+
+    def before(at: Statement, visit: int, outer: Any, local: Any) -> None:
+        if at is statement and visit in visits:
+            scope = {**outer, **local}
+            saved = {name: scope[name] for name in written & scope.keys()}
+            for text in list(results):
+                trials.work += 0.1
+                try:
+                    scope.update(copy.deepcopy(saved))
+                    trials.program.alone(codes[text], scope)
+                    results[text].append(scope["_targets_"])
+                except (Exception, Halt):
+                    del results[text]
+
+    trials(Plan(before=before))
+    # A copy has the same values, and still differs once it is written to.
+    keys = {text: (statement, _key(x), "copy" in text) for text, x in results.items()}
+    failed = twice[0] not in keys and line.visits
+    if not statement.targets or failed or keys.get(twice[0]) != keys.get(twice[1]):
+        return dict.fromkeys(list(codes)[2:])  # The line does more than it shows.
+    kept = {}
+    for text, key in keys.items():
+        if key not in seen and text not in twice:
+            kept[text] = results[text][-1:]
+        seen.add(key)
+    return kept
+
+
+def _key(value: Any) -> Any:
+    """Something hashable, which is equal for equal values."""
+    if isinstance(value, np.ndarray):
+        return value.shape, hash(value.tobytes())
+    if isinstance(value, list | tuple | dict):
+        return tuple(map(_key, value.values() if isinstance(value, dict) else value))
+    if isinstance(value, RANGES):
+        return repr(value.__reduce__())
+    return repr(value) if isinstance(value, int | float | np.generic) else type(value)

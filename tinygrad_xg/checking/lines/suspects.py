@@ -1,0 +1,175 @@
+"""Ranking the lines of a backward pass by how likely each is to be the first wrong one.
+
+Two things count against a line: what it holds is no landmark, and some other value of it would
+cancel the whole error. One speaks for it: a later result that depends on it is right.
+"""
+
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ...ops import Array
+from ...ops.nested import map_nested
+from ..arguments import is_float
+from .landmarks import Landmarks
+from .program import Plan, Statement
+from .readings import FALSE, NUMBERS, RIGHT, UNKNOWN, Reading, Readings, floats_in
+from .trials import Trials
+
+#: Up to this many entries of a line are nudged one by one.
+_ENTRIES = 100
+
+
+@dataclass(eq=False)
+class Suspect:
+    line: Reading
+    #: The gradients that move with it, and whether it could cancel the whole error.
+    moves: set[int] = field(default_factory=set)
+    explains: bool = False
+    #: The value that would, if there is just one.
+    needed: Array = None
+    #: The lower, the likelier.
+    score: float = 0
+
+
+class Ranking:
+    """`suspects` are the lines that could be at fault, the likeliest first."""
+
+    def __init__(self, trials: Trials, landmarks: Landmarks) -> None:
+        self.trials, self.readings = trials, Readings(trials, landmarks, Plan())
+        self.outcome = self.readings.outcome
+        lines = [x for x in self.readings.lines.values() if x.statement not in trials.edits]
+        trials.spoils(Plan())
+        both = [x for x in lines if x.statement in trials.program.visits]
+        forward = [x for x in both if trials.spoils(_nudge(x.statement))]
+        self.lines = [x for x in lines if x not in forward]
+
+        self.readings.judge(self.lines, {1.0})
+        vouched = [] if self.outcome.crashed else [x for x in self.lines if self._is_vouched_for(x)]
+        # A factor that leads to right results is a convention, as the minus in the book's g is.
+        self.factors = {1.0} | {mark.factor for x in vouched for mark in x.marks}
+        self.readings.judge(self.lines, self.factors)
+        for line in vouched:
+            line.look = line.look if line.look == FALSE else RIGHT
+        suspects = [self._weighed(line) for line in self.lines]
+        # `return out, cache` belongs to both passes.
+        suspects += [Suspect(x, score=5) for x in forward if tuple in map(type, x.values)]
+
+        def order(x: Suspect) -> tuple[float, int]:
+            """The first line to look wrong comes first, and the last line to look right."""
+            earliest = x.line.look <= UNKNOWN and not self.outcome.crashed
+            return x.score, x.line.time if earliest else -x.line.time
+
+        self.suspects = sorted((x for x in suspects if x.score < np.inf), key=order)
+
+    def _weighed(self, line: Reading) -> Suspect:
+        wrong, suspect, look = self.outcome.wrong, Suspect(line), max(line.look, UNKNOWN)
+        if self.outcome.crashed:
+            suspect.score = -1 if line.statement in self.readings.crashed else look
+            return suspect
+        suspect.moves = self._moves(line)
+        if suspect.moves >= wrong and self._cancels(suspect):
+            suspect.explains = True
+            # A line that only hands values on can cancel any error, which says little.
+            suspect.score = (
+                max(look, 1.75)
+                if line.statement.only_moves and len(floats_in(line.last)) > 1 and look
+                else look
+            )
+        elif suspect.moves & wrong:
+            suspect.score = 1.5 + look
+        else:
+            suspect.score = 4 if floats_in(line.values) or line.integers else np.inf
+        return suspect
+
+    def _moves(self, line: Reading) -> set[int]:
+        for sign in 1, -1:
+            if not (outcome := self.trials(_nudge(line.statement, sign))).crashed:
+                pairs = enumerate(zip(outcome.claims, self.outcome.claims, strict=True))
+                moved = {i for i, (a, b) in pairs if _differ(a, b)}
+                return moved or (self.outcome.wrong if line.look == FALSE else set())
+        return self.outcome.wrong  # It is a size or an index that nothing else will do for.
+
+    def _is_vouched_for(self, line: Reading) -> bool:
+        """Whether a right gradient would change if this line did."""
+        witnesses = {
+            x.statement: x
+            for x in self.lines
+            if x.look == RIGHT and x is not line and len(floats_in(x.last)) == 1
+            and any(mark.kind != "value" for mark in x.marks)
+        }  # fmt: skip
+        changed = []
+
+        def after(statement: Statement, visit: int, targets: Any) -> None:
+            if (witness := witnesses.get(statement)) and visit == witness.visits - 1:
+                changed.append(any(map(_differ, floats_in(targets), floats_in(witness.last))))
+
+        if len(floats_in(line.values[:1])) > 1:  # Of a tuple, one part may be right and one not.
+            return False
+        plan = _nudge(line.statement, scaling=True)
+        plan.after = after
+        outcome = self.trials(plan)
+        pairs = enumerate(zip(outcome.claims, self.outcome.claims, strict=True))
+        changed += [_differ(a, b) for i, (a, b) in pairs if i not in self.outcome.wrong]
+        return any(changed) and not outcome.crashed
+
+    def _cancels(self, suspect: Suspect) -> bool:
+        """Gradients are linear in a gradient. Is there a value of this line that mends them all?"""
+        line, moved = suspect.line, sorted(suspect.moves)
+        parts, errors = floats_in(line.values), [self.outcome.errors[i] for i in moved]
+        starts = np.cumsum([0, *[x.size for x in parts]])
+        simple = len(parts) == line.visits and all(map(is_float, line.values))
+        if not (simple and 0 < starts[-1] <= _ENTRIES) or any(x is None for x in errors):
+            return True
+        error = np.concatenate(errors)
+
+        def effect(move: Array) -> Array:
+            def change(statement: Statement, visit: int, x: Any) -> Any:
+                if statement is not line.statement:
+                    return x
+                return x + move[starts[visit] : starts[visit + 1]].reshape(np.shape(x))
+
+            outcome = self.trials(Plan(change=change))
+            found = [outcome.errors[i] for i in moved]
+            return (
+                error * np.nan if any(x is None for x in found) else np.concatenate(found) - error
+            )
+
+        move = np.random.default_rng(0).normal(size=starts[-1])
+        if not np.allclose(2 * effect(move), effect(2 * move), 1e-6, 1e-12):
+            return True  # It is no gradient, so this test says nothing.
+        effects = np.nan_to_num([effect(unit) for unit in np.eye(starts[-1])]).T
+        cure, _, rank, _ = np.linalg.lstsq(effects, -error, rcond=1e-9)
+        doubt = max(np.max(self.trials.truths[i].doubt, initial=0) for i in moved)
+        cancels = np.abs(error + effects @ cure).max() <= 1e-5 * np.abs(error).max() + 3 * doubt
+        if cancels and rank == starts[-1] and len(parts) == 1 and not line.statement.in_part:
+            suspect.needed = parts[0] + cure.reshape(parts[0].shape)
+        return bool(cancels)
+
+
+def _nudge(statement: Statement, sign: int = 1, scaling: bool = False) -> Plan:
+    """A plan in which one statement gives something else, at every visit."""
+    rng = np.random.default_rng(0)
+
+    def nudged(x: Any) -> Any:
+        if is_float(x):
+            noise = (np.abs(x).max(initial=0) or 1) * rng.uniform(0.05, 0.2, np.shape(x))
+            return 1.1 * x if scaling else x + sign * noise
+        if np.asarray(x).dtype == bool:
+            return np.logical_not(x)
+        return np.maximum(x - 1, 0) if np.ndim(x) else x - sign
+
+    def change(at: Statement, visit: int, value: Any) -> Any:
+        if at is not statement:
+            return value
+        return islice(value, 1, None) if at.counter else map_nested(NUMBERS, nudged, value)
+
+    return Plan(change=change)
+
+
+def _differ(a: Array, b: Array) -> bool:
+    if a is None or b is None or a.shape != b.shape:
+        return a is not b
+    return not np.allclose(a, b, 1e-9, 1e-12, equal_nan=True)
