@@ -121,7 +121,7 @@ def mutants(path, count):
     return [x for x in found if not same(gradients(path, x.lines), right)]
 
 
-def judge(mutant, log=print):
+def judge(mutant):
     """Is it caught, named first, named among three, mended, wrongly mended? And the time."""
     start = time.process_time()
     report = check(mutant.path, mutant.lines)
@@ -136,8 +136,9 @@ def judge(mutant, log=print):
         same(gradients(mutant.path, mutant.lines | repairs, seed), gradients(mutant.path, {}, seed))
         for seed in (1, 2)
     )
-    if not first or (not mended and (repairs or mutant.group != OTHER)):
-        log(f"{mutant.path.stem}, {mutant.group}: {mutant.lines} gave {named} {others} {repairs}")
+    if not first or seconds > 5 or (not mended and (repairs or mutant.group != OTHER)):
+        found = f"{named} {others} {repairs} in {seconds:.1f} s"
+        print(f"{mutant.path.stem}, {mutant.group}: {mutant.lines} gave {found}")
     return report.verdict == "fail", first, three, mended, bool(repairs) and not mended, seconds
 
 

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -244,6 +245,25 @@ def test_an_objects_update_rule_from_weights_of_0(case):
     report = check(net.loss, [X, Y], update=net.train, lr=0.5)
     assert verdicts(report) == {"v": case[1], "w": "pass"}
     np.testing.assert_equal(vars(net), before)
+
+
+def test_weights_in_an_object_that_the_functions_only_name(case):
+    net = SimpleNamespace(w=W.copy(), b=B.copy())
+
+    def train(x, y):
+        error = x @ net.w + net.b - y
+        net.w -= 0.1 * x.T @ error
+        net.b -= 0.1 * case[0] * error.sum(axis=0)
+
+    report = check(lambda x, y: squared(x @ net.w + net.b, y), [X, Y], update=train, lr=0.1)
+    assert verdicts(report) == {"net.w": "pass", "net.b": case[1]} and (net.w == W).all()
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_a_matrix_keeps_its_product():
+    a, b = np.matrix(X[:3]), np.matrix(X[2:])
+    assert check(lambda a, b: a * b, [a, b], gradient=lambda g, a, b: (g * b.T, a.T * g))
+    assert not check(lambda a, b: a * b, [a, b], gradient=lambda g, a, b: (g * b, a * g))
 
 
 def test_a_backward_pass_that_raises_fails():

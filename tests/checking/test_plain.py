@@ -58,7 +58,7 @@ def test_hints(mistake, words):
 
     report = check(loss, [W, B], gradient=gradient)
     assert report.verdict == "fail" and words in report.hint
-    assert report.location == (__file__, gradient.__code__.co_firstlineno)
+    assert report.location == (__file__, mistake.__code__.co_firstlineno)
 
 
 def test_code_that_cannot_take_tensors_still_gets_a_report():

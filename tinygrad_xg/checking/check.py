@@ -161,7 +161,7 @@ class _Check:
         rows = [] if found.run.error else rows
         notes = _notes(subject, found) + notes
         report = Report(rows, found.faults, notes, self.rtol, subject.whose, subject.unchecked(run))
-        if found.faults and isinstance(subject, PlainSubject):
+        if found.faults and isinstance(subject, PlainSubject) and subject.form.in_numpy:
             report.lines = self.wrong_lines(subject, found)
         return report
 

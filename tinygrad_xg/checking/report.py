@@ -1,5 +1,6 @@
 """What a gradient check found."""
 
+import re
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -40,12 +41,14 @@ class WrongLine:
     >>> def gradient(x):
     ...     slope = 2 * x**2
     ...     return slope
-    >>> report = xg.gradcheck(lambda x: x**3, [[0.3, 0.7]], gradient=gradient, raise_exception=False)
+    >>> report = xg.gradcheck(lambda x: x**3, [[0.3, 0.7]], gradient=gradient,
+    ...                       raise_exception=False)
     >>> report.lines[0].variable, report.lines[0].repair
     ('slope', 'slope = 3 * x ** 2')
     """
 
     location: Location
+    code: str
     variable: str | None
     #: What the variable should have been, as a sentence, or "".
     meaning: str
@@ -58,9 +61,8 @@ class WrongLine:
     def parts(self, first: bool) -> list[Block]:
         sure = "is" if self.repair or not self.others else "is most likely"
         opening = f"The first wrong line {sure}" if first else "Also wrong is"
-        parts = located(opening, self.location) + [Block("plain", self.meaning)] * bool(
-            self.meaning
-        )
+        parts = [Block("text", f"{opening} {_place(self.location)}"), Block("code", self.code)]
+        parts += [Block("plain", self.meaning)] * bool(self.meaning)
         if self.repair:
             parts += [Block("text", "Write instead:"), Block("code", self.repair)]
         parts += [Block("plain", self.passed)] * bool(self.passed)
@@ -239,7 +241,13 @@ class Report(Printable):
 def located(words: str, location: Location) -> list[Block]:
     """A place in the user's code, and the line that stands there."""
     code = quote(location)
-    return [Block("text", f"{words} {location}"), *[Block("code", code)] * bool(code)]
+    return [Block("text", f"{words} {_place(location)}"), *[Block("code", code)] * bool(code)]
+
+
+def _place(location: Location) -> str:
+    """A notebook's cell has a made-up file name, which tells the reader nothing."""
+    in_cell = re.search(r"ipykernel_\d+|<ipython-input", location.file)
+    return f"line {location.line} of its cell" if in_cell else str(location)
 
 
 def _accusation(fault: Fault) -> str:

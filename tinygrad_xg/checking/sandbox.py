@@ -64,7 +64,7 @@ class Sandbox:
 
     def __init__(self, *functions: Any) -> None:
         near: list[Any] = [getattr(function, "__self__", function) for function in functions]
-        near += [value for function in functions for value in named_by(function)]
+        near += [value for function in functions for value in named_by(function).values()]
         for model in [x for x in near if isinstance(x, Module)]:
             near += [value for module in model.modules() for value in vars(module).values()]
         sources = [x.bit_generator for x in near if isinstance(x, np.random.Generator)]
@@ -89,16 +89,16 @@ class Sandbox:
                 old_source.set_state(old_state)
 
 
-def named_by(function: Any) -> list[Any]:
-    """The values of the outer and global variables that a function uses."""
+def named_by(function: Any) -> dict[str, Any]:
+    """The outer and global variables that a function uses."""
     if not inspect.isfunction(function):
-        return []
-    found = []
-    for cell in function.__closure__ or ():
+        return {}
+    code, scope = function.__code__, function.__globals__
+    found = {name: scope[name] for name in global_names(code) if name in scope}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # The variable may get its value only after the check.
-            found.append(cell.cell_contents)
-    scope = function.__globals__
-    return found + [scope[name] for name in global_names(function.__code__) if name in scope]
+            found[name] = cell.cell_contents
+    return found
 
 
 def global_names(code: CodeType) -> list[str]:

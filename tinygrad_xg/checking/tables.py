@@ -52,7 +52,7 @@ def as_text(parts: Sequence[Block | Table]) -> str:
             lines.append(textwrap.fill(text, 88, break_on_hyphens=False, break_long_words=False))
         else:  # A path stays on one line, so that a terminal can make a link of it.
             lines += [""] * (part.kind == "title" and bool(lines))
-            lines.append("    " * (part.kind == "code") + part.text)
+            lines.append(textwrap.indent(part.text, "    " * (part.kind == "code")))
     return "\n".join(lines).rstrip()
 
 

@@ -3,13 +3,17 @@
 import ast
 import re
 from collections.abc import Callable, Iterator
-from types import ModuleType
+from inspect import ismodule
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from ..arguments import is_float
-from .program import Statement
+from .readings import Reading
+
+#: Nothing can stop a call of NumPy, so no edit may make an array of more entries than this.
+ROOM = 2 * 10**7
 
 _OPERATORS = {
     ast.Add: "- *", ast.Sub: "+", ast.Mult: "/ + @", ast.Div: "*", ast.MatMult: "*", ast.Pow: "*",
@@ -26,52 +30,56 @@ _AROUND_ARRAYS = [
     "np.sqrt({})", "np.tanh({})", "np.exp({})",
 ]  # fmt: skip
 _AROUND_OTHERS = ["{} + 1", "{} - 1", "-{}", "2 * {}"]
+_SIZED = r"(\w+\.)*(ones|zeros|empty|full|eye|tile|repeat)\("
 _SLOPES = ["({0} > 0)", "(1 - {0})", "{0} * (1 - {0})", "(1 - {0} ** 2)"]
 
 
 class Editor:
-    """Edits of a statement that use the names in `scope`. `counts` is for one that gives integers."""
+    """Edits of a line, with the names in its scope, and the `indices` of the other lines."""
 
-    def __init__(self, statement: Statement, scope: dict[str, Any], counts: bool) -> None:
+    def __init__(self, line: Reading, indices: dict[str, int]) -> None:
+        statement, scope = line.statement, line.scope
         self.text, self.tree, self.scope = statement.text, statement.tree, scope
         self.source, self.targets = self.text.encode(), statement.targets
-        self.counter = statement.counter
+        self.counter, self.indices = statement.counter, indices
         unique = {id(x): name for name, x in reversed(scope.items()) if isinstance(x, np.ndarray)}
         self.arrays = [name for name in scope if name in unique.values()]
-        # A huge integer could make a huge array, in a call that nothing can stop.
-        self.integers = [
-            n for n, x in scope.items() if isinstance(x, int | np.integer) and abs(x) < 4096
-        ]
+        self.largest = max([1, *[x.size for x in scope.values() if isinstance(x, np.ndarray)]])
+        integers = {name: int(x) for name, x in scope.items() if isinstance(x, int | np.integer)}
+        self.integers = [name for name, x in integers.items() if abs(x) * self.largest < ROOM]
         self.numbers = [name for name, x in scope.items() if isinstance(x, float)]
         self.numpy = next((name for name, x in scope.items() if x is np), "np")
         #: The parts to edit, from the outside in, and whether each is an index or a size.
-        self.nodes = dict(self._parts(self.tree, counts))
+        self.nodes = dict(self._parts(self.tree, bool(line.integers)))
+        #: A multiple of a shape would be a shape of very many axes.
+        self.operands = [node for node in self.nodes if not self._is_sequence(node)]
+
+    def _is_sequence(self, node: Any) -> bool:
+        text = self._of(node)
+        shape = re.fullmatch(r".*\.shape(\[.*:.*\]|\(.*\))?", text)
+        listed = isinstance(node, ast.Tuple | ast.List)
+        return bool(shape) or listed or isinstance(self.scope.get(text), tuple | list)
 
     def _parts(self, node: Any, counts: bool) -> Iterator[tuple[Any, bool]]:
+        in_target = _is_stored(node) or isinstance(self.tree, ast.Expr)
+        counts |= isinstance(node, ast.Call) and bool(re.match(_SIZED, self._of(node)))
         for child in ast.iter_child_nodes(node):
             text = self._of(child) if isinstance(child, ast.expr) else ""
-            stored = isinstance(getattr(child, "ctx", None), ast.Store)
-            in_target = isinstance(getattr(node, "ctx", None), ast.Store) or isinstance(
-                self.tree, ast.Expr
-            )
-            if isinstance(child, ast.JoinedStr) or (text in self.targets and (stored or in_target)):
+            if text in self.targets and (in_target or _is_stored(child)):
                 continue  # An edit writes nothing that the line did not.
-            is_index = (
-                counts or child is getattr(node, "slice", None) or isinstance(child, ast.keyword)
-            )
-            called = child is getattr(node, "func", None) or isinstance(
-                self.scope.get(text), ModuleType
-            )
-            whole = not (stored and isinstance(child, ast.Subscript))
-            if text and whole and not called and not isinstance(child, ast.Slice | ast.Starred):
-                yield child, is_index
-            yield from self._parts(child, is_index)
+            in_index = child is getattr(node, "slice", None) or isinstance(child, ast.keyword)
+            called = child is getattr(node, "func", None) or ismodule(self.scope.get(text))
+            is_value = not (_is_stored(child) or isinstance(child, ast.Slice | ast.Starred))
+            if text and is_value and not called:
+                yield child, counts or in_index
+            if not isinstance(child, ast.JoinedStr):
+                yield from self._parts(child, counts or in_index)
 
     def _of(self, node: Any) -> str:
         return self.source[node.col_offset : node.end_col_offset].decode()
 
-    def _each(self, rewrite: Callable[[Any, str], Iterator[str]]) -> Iterator[str]:
-        for node in self.nodes:
+    def _each(self, rewrite: Callable[[Any, str], Iterator[str]], nodes: Any) -> Iterator[str]:
+        for node in nodes:
             before, after = self.source[: node.col_offset], self.source[node.end_col_offset :]
             for new in rewrite(node, f"({self._of(node)})"):
                 bare = isinstance(node, ast.Tuple) and ":" in new  # Slices take no brackets.
@@ -81,47 +89,44 @@ class Editor:
         """One operator, constant or name is another, or one part is left out."""
         for match in re.finditer(r"\w+|[-+*/<>=!]?=(?= )|[<>]", self.text):
             for word in next((group for group in _WORDS if match[0] in group), ()):
-                yield self.text[: match.start()] + word + self.text[match.end() :]
+                if word != "outer" or self.largest**2 < ROOM:
+                    yield self.text[: match.start()] + word + self.text[match.end() :]
         if repeated := re.fullmatch(r"([\w.]+)\[(.*?)\] \+?= (.*)", self.text):
             yield "{}.add.at({}, ({}), {})".format(self.numpy, *repeated.groups())
-        yield from self._each(self._replacements)
+        yield from self._each(self._replacements, self.nodes)
 
     def _replacements(self, node: Any, text: str) -> Iterator[str]:
-        if isinstance(node, ast.Constant) and type(node.value) in (int, float):
-            x = node.value
-            yield from map(repr, [x + 1, x - 1, -x, x * 2, x / 2])
-            yield from self.integers + self.numbers
         if self.counter and node is self.tree.value:
             yield f"reversed({text})"
-        if (value := self.scope.get(self._of(node))) is not None and hasattr(value, "real"):
-            names = self.integers + (
-                [] if self.nodes[node] and not np.ndim(value) else self.numbers + self.arrays
-            )
+        value: Any = self.scope.get(self._of(node))
+        if hasattr(value, "real"):
+            is_index = self.nodes[node] and not np.ndim(value)
+            names = self.integers if is_index else self.integers + self.numbers + self.arrays
+            yield from ["0"] * is_index
             yield from sorted(names, key=lambda name: np.shape(self.scope[name]) != np.shape(value))
-        if isinstance(node, ast.BinOp):
-            left, right = f"({self._of(node.left)})", f"({self._of(node.right)})"
-            yield from (f"{left} {op} {right}" for op in _OPERATORS.get(type(node.op), "").split())
-            yield ast.unparse(ast.BinOp(node.right, node.op, node.left))
-            yield from (left, right)
-        if isinstance(node, ast.UnaryOp | ast.Attribute | ast.Subscript):
-            yield self._of(getattr(node, "operand", None) or node.value)  # type: ignore[union-attr]
-        items = (
-            [self._of(x) for x in getattr(node, "elts", getattr(node, "args", []))]
-            if not isinstance(node, ast.Lambda)
-            else []
-        )
-        opening, keywords = "", []
-        if isinstance(node, ast.Call):
-            opening, keywords = self._of(node.func), [ast.unparse(x) for x in node.keywords]
-            yield from items[:1] + [self._of(x) for x in [getattr(node.func, "value", None)] if x]
-            for more in "keepdims=True", "axis=0", "axis=1":
-                yield f"{opening}({', '.join([*items, *keywords, more])})"
-            for gone in keywords:
-                yield f"{opening}({', '.join(items + [x for x in keywords if x != gone])})"
-        for i, j in [(i, j) for j in range(len(items)) for i in range(j)]:
-            swapped = [items[{i: j, j: i}.get(k, k)] for k in range(len(items))]
-            listed = ", ".join(swapped + keywords)
-            yield f"{opening}({listed})" if opening else listed
+        match node:
+            case ast.Constant(int(x) | float(x)) if not isinstance(x, bool):
+                yield from map(repr, [x + 1, x - 1, -x, x * 2, x / 2])
+                yield from self.integers + self.numbers
+            case ast.BinOp(left, op, right):
+                a, b = f"({self._of(left)})", f"({self._of(right)})"
+                yield from (f"{a} {new} {b}" for new in _OPERATORS.get(type(op), "").split())
+                yield from (ast.unparse(ast.BinOp(right, op, left)), a, b)
+            case ast.UnaryOp(_, inner) | ast.Attribute(inner) | ast.Subscript(inner):
+                yield self._of(inner)
+            case ast.Tuple(parts) | ast.List(parts):
+                yield from map(", ".join, _swaps(list(map(self._of, parts))))
+                if self.nodes[node]:
+                    yield from (index for index, n in self.indices.items() if n == len(parts))
+            case ast.Call(function, arguments, keywords):
+                given, named = list(map(self._of, arguments)), list(map(ast.unparse, keywords))
+                yield from given[:1]
+                if isinstance(function, ast.Attribute):
+                    yield self._of(function.value)
+                lists = [[*given, *named, more] for more in ("keepdims=True", "axis=0", "axis=1")]
+                lists += [given + [x for x in named if x != gone] for gone in named]
+                lists += [swapped + named for swapped in _swaps(given)]
+                yield from (f"{self._of(function)}({', '.join(items)})" for items in lists)
 
     def wrappings(self) -> Iterator[str]:
         """A sign, a transpose, a square or a sum is put around one part."""
@@ -130,7 +135,7 @@ class Editor:
             for form in _AROUND_OTHERS if self.nodes[node] else _AROUND_ARRAYS:
                 yield form.replace("np.", f"{self.numpy}.").format(text)
 
-        return self._each(rewrite)
+        return self._each(rewrite, self.operands)
 
     def extensions(self) -> Iterator[str]:
         """One part gains a factor or a term."""
@@ -153,7 +158,16 @@ class Editor:
             if node is self.tree.value:
                 yield from (f"{text} * {form.format(x)}" for x in floats for form in _SLOPES)
 
-        return self._each(rewrite)
+        return self._each(rewrite, self.operands)
+
+
+def _is_stored(node: ast.AST) -> bool:
+    return isinstance(getattr(node, "ctx", None), ast.Store)
+
+
+def _swaps(items: list[str]) -> Iterator[list[str]]:
+    for i, j in combinations(range(len(items)), 2):
+        yield [items[{i: j, j: i}.get(k, k)] for k in range(len(items))]
 
 
 FAMILIES = Editor.replacements, Editor.wrappings, Editor.extensions

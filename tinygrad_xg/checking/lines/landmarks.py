@@ -1,15 +1,14 @@
 """What a line of a backward pass may rightly hold: a value from the forward pass, or its gradient.
 
-The forward pass never meets a tensor. Each of its expressions is nudged along two random directions,
+The forward pass never meets a tensor. Each of its expressions is nudged in two random directions,
 which gives two numbers that stand for its whole gradient, at the cost of four runs.
 """
 
 import ast
-import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,14 +16,14 @@ import numpy as np
 from ...core.graph import Location
 from ...ops import Array
 from ..arguments import is_float
-from .source import Hooked, hook
+from .hooks import Hooked, hook
 
-#: An expression that is evaluated more often, as in a loop over pixels, has values but no gradients.
+#: An expression that runs more often, as in a loop over pixels, has values but no gradients.
 VISITS = 8
 _STEP = 1e-6
 
 
-@cache
+@lru_cache(64)
 def _directions(size: int) -> Array:
     return np.random.default_rng(size).normal(size=(2, size))
 
@@ -47,6 +46,7 @@ class Expression(NamedTuple):
     name: str
     is_use: bool
     location: Location
+    code: str
 
 
 class Forward(Hooked):
@@ -54,14 +54,11 @@ class Forward(Hooked):
 
     def __init__(self, functions: list[Any]) -> None:
         self.expressions: list[Expression] = []
-        self.thread = 0
         super().__init__(functions)
 
     def visit(self, node: Any, name: str | None = None) -> Any:
-        if (
-            isinstance(node, ast.pattern | ast.JoinedStr)
-            or type(getattr(node, "ctx", 0)) is ast.Store
-        ):
+        written = isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
+        if written or isinstance(node, ast.pattern | ast.JoinedStr):
             return node
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name | ast.Attribute):
             node.value = self.visit(node.value, ast.unparse(node.targets[0]))
@@ -69,23 +66,19 @@ class Forward(Hooked):
         kinds = ast.Name | ast.Attribute | ast.Subscript | ast.Call | ast.BinOp | ast.UnaryOp
         if not (isinstance(node, kinds | ast.Compare) or type(getattr(node, "value", 0)) is float):
             return self.generic_visit(node)
-        if type(getattr(node, "ctx", 0)) is ast.Del:
-            return node
         is_use = not name and isinstance(node, ast.Name | ast.Attribute)
-        location = Location(self.code.co_filename, node.lineno)
-        self.expressions.append(Expression(name or ast.unparse(node), is_use, location))
+        place = Location(self.code.co_filename, node.lineno), self.lines[node.lineno - 1].strip()
+        self.expressions.append(Expression(name or ast.unparse(node), is_use, *place))
         return hook("tap", len(self.expressions) - 1, self.generic_visit(node))
 
     def tap(self, n: int, value: Any) -> Any:
-        return self.change(n, value) if self.thread == threading.get_ident() else value
+        return self.change(n, value) if self.is_active else value
 
     @contextmanager
     def changing(self, change: Callable[[int, Any], Any]) -> Iterator[None]:
-        self.change, self.thread = change, threading.get_ident()
-        try:
+        self.change = change
+        with self.active():
             yield
-        finally:
-            self.thread = 0
 
 
 class Landmarks:
@@ -108,14 +101,14 @@ class Landmarks:
                 self.integers[forward.expressions[n].name].add(int(value))
             return value
 
+        def moved(i: int, move: Array) -> float:
+            return loss([x + move if j == i else x for j, x in enumerate(self.inputs)])
+
         with forward.changing(record):
             self.level = loss(self.inputs)
         for i, (name, x) in enumerate(inputs.items()):
             self._add("value", name, x.size, sketch(x))
-            values = self.inputs
-            slopes = _slopes(
-                lambda move, i=i: loss([*values[:i], values[i] + move, *values[i + 1 :]]), x
-            )
+            slopes = _slopes(partial(moved, i), x)
             self._add("gradient", name, x.size, slopes)
         for n, values in seen.items():
             self._measure(n, values)
@@ -138,26 +131,25 @@ class Landmarks:
                 return self.loss(self.inputs)
 
         # One function may hold both passes, and then only what moves the loss is a landmark.
-        first, (name, is_use, _) = values[0], self.forward.expressions[n]
+        first, (name, is_use, *_) = values[0], self.forward.expressions[n]
         alike = all(x.shape == first.shape for x in values)
-        if (
-            loss(_directions(first.size)[0].reshape(first.shape) if alike else 0.1, None)
-            == self.level
-        ):
+        move = _directions(first.size)[0].reshape(first.shape) if alike else 0.1
+        if loss(move, None) == self.level:
             return
         if not first.ndim and 0 < first <= 1e-3 and all(x == first for x in values):
             self.guards.append(n)
         for at, x in enumerate(values):
             self._add("value", name, x.size, sketch(x))
             if len(values) <= VISITS:
-                slopes = _slopes(lambda move, at=at: loss(move, at), x)
+                slopes = _slopes(partial(loss, at=at), x)
                 self._add("share" if is_use else "gradient", name, x.size, slopes)
 
     def matches(self, x: Array) -> list[Landmark]:
         """The landmarks that this array is, as it stands or transposed, or is a multiple of."""
-        table, found = self._tables.get(x.size), []
-        for numbers in [sketch(y) for y in (x, x.T)[: 1 + (x.ndim == 2)] if table is not None]:
-            assert table is not None
+        if (table := self._tables.get(x.size)) is None:
+            return []
+        found = []
+        for numbers in map(sketch, (x, x.T) if x.ndim == 2 else (x,)):
             factors = table @ numbers / np.sum(table**2, axis=1)
             gaps = np.abs(factors[:, None] * table - numbers).max(axis=1)
             for i in np.flatnonzero(gaps < 2e-6 * np.abs(numbers).max()):

@@ -1,6 +1,7 @@
 """Testing an edit far from where it was found: at fresh values, other shapes and other options."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import combinations, islice
 from typing import Any
 
@@ -27,7 +28,7 @@ def _other_shapes(given: dict[str, Any]) -> Iterator[Iterator[dict[str, Any]]]:
     """For each length of an axis, the ways to grow some of the axes that have it."""
     axes = [(name, i, n) for name, x in given.items() for i, n in enumerate(np.shape(x)) if n > 1]
 
-    def grown(chosen: Any, unit: int) -> dict[str, Any]:
+    def grown(unit: int, chosen: Any) -> dict[str, Any]:
         new = dict(given)
         for name, i, n in chosen:
             new[name] = np.take(new[name], np.arange(n + n // unit), i, mode="wrap")
@@ -38,7 +39,7 @@ def _other_shapes(given: dict[str, Any]) -> Iterator[Iterator[dict[str, Any]]]:
         # The fewest first, which tells a square's two sides apart. 4 * H grows along with H.
         groups = [x for k in (1, 2, 3) for x in islice(combinations(alike, k), 20)]
         groups += [tuple(alike), tuple(axis for axis in axes if axis[2] % unit == 0)]
-        yield (grown(group, unit) for group in dict.fromkeys(groups))
+        yield map(partial(grown, unit), dict.fromkeys(groups))
 
 
 def _changes(old: dict[str, Any], new: dict[str, Any]) -> str:

@@ -34,6 +34,14 @@ def last_word(name: str) -> str:
     return "".join(re.findall(r"\w+", name)[-1:])
 
 
+def is_named_after(word: str, mark: Landmark) -> bool:
+    """Whether this is the name of the landmark's variable or, for a gradient, as dx is for x."""
+    if mark.kind == "share" or not re.fullmatch(r"[\w.]+(\['\w+'\])?", mark.name):
+        return False
+    other = last_word(mark.name)
+    return word == other if mark.kind == "value" else spells(word, other)
+
+
 @dataclass(eq=False)
 class Reading:
     """One statement in one run."""
@@ -115,10 +123,10 @@ class Readings:
             line.time = line.times[0] if line.times else line.end
             line.look = self._integers(line) if line.integers else self._arrays(line, names)
             calls = next(x.visits for x in self.lines.values() if x.statement.function is function)
-            if calls > 1 and line.look <= UNKNOWN and len(line.targets) > 1:
-                # A helper that is right for one caller was probably handed something wrong.
-                if any(self._targets(names, x) > UNKNOWN for x in line.targets):
-                    line.look = DOUBTFUL
+            # A helper that is right for one caller was probably handed something wrong.
+            shared = calls > 1 and len(line.targets) > 1 and line.look <= UNKNOWN
+            if shared and any(self._targets(names, x) > UNKNOWN for x in line.targets):
+                line.look = DOUBTFUL
 
     def _integers(self, line: Reading) -> int:
         """Indices and loops should run over what those of the forward pass run over."""
@@ -129,11 +137,8 @@ class Readings:
         if statement.counter or line.visits == 1:
             return DOUBTFUL if line.integers in known.values() or not namesakes else UNKNOWN
         computed = [values for name, values in known.items() if not name.isidentifier()]
-        return (
-            DOUBTFUL
-            if len(line.integers) > 1 and line.integers in computed and not namesakes
-            else UNKNOWN
-        )
+        familiar = len(line.integers) > 1 and line.integers in computed and not namesakes
+        return DOUBTFUL if familiar else UNKNOWN
 
     def _arrays(self, line: Reading, names: list[str]) -> int:
         statement, final = line.statement, self._targets(names, line.last)
@@ -143,24 +148,16 @@ class Readings:
             line.time = line.end
             return final
         looks = [self._targets(names, x) for x in line.targets]
-        line.time = next(
-            (t for t, x in zip(line.times, looks, strict=True) if x <= UNKNOWN), line.time
-        )
-        if statement.only_moves and (len(floats_in(line.last)) > 1 or min(looks) == UNKNOWN):
-            misnamed = (
-                len(names) > 1 and min(looks) <= UNKNOWN and any(map(self._meant, names, line.last))
-            )
-            return (
-                min(looks)
-                if misnamed and self._misnamed(names, line.last)
-                else RIGHT
-                if min(looks) == RIGHT
-                else DOUBTFUL
-            )
-        return min(looks)
+        odd = [time for time, look in zip(line.times, looks, strict=True) if look <= UNKNOWN]
+        line.time, look = min(odd, default=line.time), min(looks)
+        # A line that only hands values on is not to blame for them, unless it mixes up their names.
+        several = len(floats_in(line.last)) > 1
+        if statement.only_moves and (look == UNKNOWN or (look == FALSE and several)):
+            return look if any(self._misnamed(names, x) for x in line.targets) else DOUBTFUL
+        return look
 
     def _misnamed(self, names: list[str], targets: Any) -> bool:
-        pairs = zip(names, targets, strict=True)
+        pairs = zip(names, targets, strict=False)
         return any(self._meant(name, x) and self._look(name, x) <= UNKNOWN for name, x in pairs)
 
     def _targets(self, names: list[str], targets: Any) -> int:
@@ -169,41 +166,32 @@ class Readings:
     def _meant(self, name: str, x: Any) -> set[tuple[str, str]]:
         """The landmarks that a variable is named after: dx after the gradient of x."""
         word = last_word(name)
-        return {
-            (kind, other)
-            for kind, other, _ in self.landmarks.named(np.size(x) if word and is_float(x) else 0)
-            if re.fullmatch(r"[\w.]+(\['\w+'\])?", other)
-            and (
-                word == last_word(other)
-                if kind == "value"
-                else kind == "gradient" and spells(word, last_word(other))
-            )
-        }
+        marks = self.landmarks.named(np.size(x)) if word and is_float(x) else []
+        return {(mark.kind, mark.name) for mark in marks if is_named_after(word, mark)}
 
     def _look(self, name: str, value: Any) -> int:
-        if type(value) is float or not (is_float(value) or getattr(value, "dtype", 0) == bool):
-            parts = [x for x in floats_in(value) if x.ndim]
-            return min(
-                [self._look("", x) for x in parts], default=DOUBTFUL if name == VALUE else RIGHT
-            )
+        if not (isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "fb"):
+            looks = [self._look("", x) for x in floats_in(value) if x.ndim]
+            return min(looks, default=DOUBTFUL if name == VALUE else RIGHT)
         x = np.asarray(value, float)
+        meant, matches = self._meant(name, x), self.landmarks.matches(x)
+        marks = [mark for mark in matches if mark.factor in self.factors]
+        if any(mark[:2] in meant and mark.kind == "value" for mark in marks):
+            return RIGHT
         if any(x.shape == g.shape and np.allclose(x, g, 1e-12, 0) for g in self.wrong):
             return FALSE
         if not x.any():
             return DOUBTFUL
-        marks = [mark for mark in self.landmarks.matches(x) if mark.factor in self.factors]
-        if meant := self._meant(name, x):
-            if any(mark[:2] in meant for mark in marks):
-                return RIGHT
-            if any(kind == "value" for kind, _ in meant):
-                return UNKNOWN
-            return (
-                UNKNOWN if any(mark[:2] in meant for mark in self.landmarks.matches(x)) else FALSE
-            )
+        if any(mark[:2] in meant for mark in marks):
+            return RIGHT
+        if meant:
+            scaled = any(mark[:2] in meant for mark in matches)
+            return UNKNOWN if scaled or any(kind == "value" for kind, _ in meant) else FALSE
         if marks:
             return DOUBTFUL if all(mark.kind == "share" for mark in marks) else RIGHT
-        local = (g * x for g in self.gradients if g.shape == x.shape)
-        return DOUBTFUL if any(self._is_gradient(y, self.factors) for y in local) else UNKNOWN
+        # It may be a local derivative, which turns one right gradient into the next.
+        products = (g * x for g in self.gradients if g.shape == x.shape)
+        return DOUBTFUL if any(self._is_gradient(y, self.factors) for y in products) else UNKNOWN
 
     def _is_gradient(self, x: Array, factors: set[float] | None) -> bool:
         marks = [mark for mark in self.landmarks.matches(x) if mark.kind != "value"]

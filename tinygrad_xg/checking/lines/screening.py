@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .program import Halt, Plan, Statement
+from .hooks import Halt
+from .program import Plan, Statement
 from .readings import RANGES, Reading
 from .trials import Trials
 
 
 def screened(trials: Trials, line: Reading, texts: list[str], seen: set[Any]) -> dict[str, Any]:
-    """The edits that do not raise and give something not yet `seen`, with the targets they leave."""
+    """The edits that run and give something not yet `seen`, with the targets that they leave."""
     statement, codes = line.statement, {}
     twice = statement.text, f"{statement.text} "
     for text in *twice, *texts:
@@ -22,7 +23,8 @@ def screened(trials: Trials, line: Reading, texts: list[str], seen: set[Any]) ->
             codes[text] = compile(source, "<edit>", "exec")
     results: dict[str, list[Any]] = {text: [] for text in codes}
     written = {re.split(r"\W", name)[0] for name in statement.targets}
-    visits = {0, 1, line.visits // 2, line.visits - 2, line.visits - 1}
+    # At evenly spaced visits, the counters of two loops may well be equal.
+    visits = {0, line.visits - 1, *np.random.default_rng(0).permutation(line.visits)[:7]}
 
     def before(at: Statement, visit: int, outer: Any, local: Any) -> None:
         if at is statement and visit in visits:

@@ -3,27 +3,30 @@
 import ast
 import contextlib
 import io
+import threading
 import time
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...ops import Array
 from ..comparison import Comparison
-from ..plain.layout import spells
+from ..plain.layout import is_array
 from ..plain.subject import PlainSubject
 from ..report import WrongLine
 from ..sandbox import codes_run
 from ..subjects import Run
-from .edits import FAMILIES, Editor
+from .edits import FAMILIES, ROOM, Editor
+from .hooks import Halt
 from .landmarks import Forward, Landmark, Landmarks
 from .program import Plan, Program
 from .proof import Proof, agrees
-from .readings import RIGHT, UNKNOWN, Reading, Readings, floats_in, last_word
+from .readings import RIGHT, UNKNOWN, Readings, floats_in, is_named_after, last_word
 from .screening import screened
 from .suspects import Ranking, Suspect
 from .trials import Trials
@@ -32,8 +35,9 @@ from .trials import Trials
 WORK, SECONDS = 5000, 20.0
 #: How many lines may be mended at once.
 MISTAKES = 3
-#: An edit may broadcast one axis against another, so past this length none is tried.
-LONGEST = 4096
+#: A search swaps the code of functions that other threads may be checking too.
+_LOCK = threading.RLock()
+_CUT_SHORT = "The search for a repair was cut short. Check again with smaller inputs."
 _MEANINGS = {
     "value": "the value of {} in the forward pass",
     "gradient": "the gradient of {}",
@@ -45,19 +49,18 @@ def wrong_lines(
     subject: PlainSubject, run: Run, comparisons: list[Comparison], rtol: float
 ) -> list[WrongLine]:
     """The lines to mend, in backward order. There are none if the source cannot be read."""
-    ran = codes_run(lambda: subject.claims(run.values, run.upstreams))
-    functions = [function for function in subject.state.functions if function.__code__ in ran]
-    deadline = time.monotonic() + SECONDS
-    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-        forward, program = Forward(functions), Program(functions, deadline)
+    with _LOCK, warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        ran = codes_run(lambda: subject.claims(run.values, run.upstreams))
+        functions = [function for function in subject.state.functions if function.__code__ in ran]
+        forward, program = Forward(functions), Program(functions, time.monotonic() + SECONDS)
         trials = Trials(program, subject, run, comparisons, rtol)
         with program.installed():
             if not trials.reproduces():  # The file has changed since it was run.
                 return []
 
         def loss(values: list[Array]) -> float:
-            with contextlib.suppress(Exception):
-                if time.monotonic() < deadline:
+            with contextlib.suppress(Exception, Halt):
+                if not trials.is_late:
                     outputs = subject.outputs(values, True)
                     return sum(map(_weighted, outputs, run.upstreams)) / trials.weight
             return np.nan
@@ -77,16 +80,19 @@ def _weighted(out: Array, upstream: Array) -> float:
 def _guard(landmarks: Landmarks, trials: Trials) -> list[WrongLine]:
     """A tiny constant in the forward pass, such as in log(p + 1e-7), that the gradient ignores."""
     subject, rng = trials.subject, np.random.default_rng(0)
+
+    def without(guard: int, n: int, value: Any) -> Any:
+        return 0.0 if n == guard else value
+
     for n in landmarks.guards[:8]:
-        with landmarks.forward.changing(lambda m, x, n=n: 0.0 if m == n else x):  # type: ignore[misc]
-            with contextlib.suppress(Exception):
-                if agrees(subject, subject.run(trials.run.values, rng), trials.rtol, rng):
-                    name, _, location = landmarks.forward.expressions[n]
-                    meaning = (
-                        f"The guard {name} explains the gap: the gradient is right for the "
-                        "function without it. Leave it out while you check, or raise rtol."
-                    )
-                    return [WrongLine(location, None, meaning)]
+        with landmarks.forward.changing(partial(without, n)), contextlib.suppress(Exception, Halt):
+            if agrees(subject, subject.run(trials.run.values, rng), trials.rtol, rng):
+                name, _, location, code = landmarks.forward.expressions[n]
+                meaning = (
+                    f"The guard {name} explains the gap: the gradient is right for the "
+                    "function without it. Leave it out while you check, or raise rtol."
+                )
+                return [WrongLine(location, code, None, meaning)]
     return []
 
 
@@ -116,17 +122,23 @@ class _Search:
 
     def lines(self) -> list[WrongLine]:
         ranking = Ranking(self.trials, self.landmarks)
-        if mended := self._mend(ranking, MISTAKES):
+        arrays = [x for line in ranking.lines for x in line.scope.values() if is_array(x)]
+        # An edit may broadcast one axis against another, or write into an array that is not ours.
+        small = all(max((0, *np.shape(x))) ** 2 < ROOM for x in arrays)
+        ours = all(isinstance(x, np.ndarray | np.generic | Real | list) for x in arrays)
+        if small and ours and (mended := self._mend(ranking, MISTAKES)):
             return mended
-        suspects, left, lines = ranking.suspects, set(ranking.outcome.wrong), []
+        suspects, left, lines = ranking.suspects, set(ranking.outcome.wrong), list[WrongLine]()
         if self.near_miss and (missed := self.near_miss[0].suspect) in suspects:
             suspects = sorted(suspects, key=lambda x: x is not missed)
         for suspect in suspects:  # One line for each group of wrong gradients.
             if not lines or (suspect.moves & left and suspect.line.look <= UNKNOWN):
                 rivals = [x for x in suspects if x.moves & suspect.moves or not suspect.moves]
-                lines.append(self._described(suspect, suspect.needed, rivals))
+                lines.append(self._described(suspect, rivals))
                 left -= suspect.moves or left
-        if self.near_miss and lines:
+        if lines and (self.trials.is_late or not small):
+            lines[0].passed = _CUT_SHORT
+        elif lines and self.near_miss:
             lines[0].passed = f"An edit passes here, but not with {self.near_miss[1]}."
         return lines
 
@@ -148,68 +160,55 @@ class _Search:
             elif outcome.wrong < start.wrong or self._is_new_gradient(edit.value, ranking):
                 helps.setdefault(edit.suspect, edit)
         if repairs:
-            edit, words = min(repairs, key=lambda x: (self._oddities(x[0], ranking), x[0].family))
-            return [
-                self._described(
-                    edit.suspect, edit.value, [x.suspect for x, _ in repairs], edit, words
-                )
-            ]
+            oddities = [self._oddities(edit, ranking) for edit, _ in repairs]
+            best = [x for x, n in zip(repairs, oddities, strict=True) if n == min(oddities)]
+            edit, words = min(best, key=lambda x: x[0].family)
+            rivals = [other.suspect for other, _ in best]
+            return [self._described(edit.suspect, rivals, edit, words)]
         hopeful = [helps[x] for x in ranking.suspects if x in helps and x.line.look <= UNKNOWN]
         for edit in hopeful[: mistakes - 1]:
             with trials.editing(trials.edits | edit.plan.edits):
                 if rest := self._mend(Ranking(trials, self.landmarks), mistakes - 1):
-                    return [self._described(edit.suspect, edit.value, [], edit), *rest]
+                    return [self._described(edit.suspect, [], edit), *rest]
         return []
 
     def _edits(
         self, ranking: Ranking, repairs: list[tuple[_Edit, str]], work: float
     ) -> Iterator[_Edit]:
-        """Every edit of the likeliest line, then those of the others, the simplest first.
-
-        Once there is a repair, only those that could rival it.
-        """
+        """Every edit of the likeliest line, then those of the others, the simplest first."""
         trials, suspects, seen = self.trials, ranking.suspects, set[Any]()
-        arrays = [x for s in suspects for x in s.line.scope.values() if hasattr(x, "__array__")]
-        # Only NumPy's arrays can be put back, should an edit write into one.
-        if not all(
-            isinstance(x, np.ndarray | np.generic) and max((0, *x.shape)) <= LONGEST for x in arrays
-        ):
-            return
-        turns = [
-            (i, f)
-            for i, x in enumerate(suspects)
-            for f in range(len(FAMILIES) if x.score < 3 else 1)
-        ]
-        turns.sort(key=lambda t: (t[0] > 0) * (2 + suspects[t[0]].score + t[1] * (1.5 + t[0] / 10)))
         limit = trials.work + work
+        turns = [(x, i) for x in suspects for i in range(len(FAMILIES) if x.score < 3 else 1)]
+        turns.sort(key=lambda turn: (turn[0] is not suspects[0], turn[0].score + 1.75 * turn[1]))
 
-        def is_over(suspect: Suspect, family: int) -> bool:
-            if trials.work > limit or time.monotonic() > trials.program.deadline:
-                return True
-            if not repairs:
+        def goes_on(suspect: Suspect, family: int) -> bool:
+            if trials.work > limit or trials.is_late:
                 return False
-            first = repairs[0][0]
-            mended = any(edit.suspect is suspect for edit, _ in repairs)
-            earlier = suspect.line.time < first.suspect.line.time
-            simple = family <= first.family or (earlier and suspect.line.look <= UNKNOWN)
-            certain = self._marks(first.value) and not earlier
-            return bool(
-                mended or certain or not (simple and suspect.explains and suspect.line.look < RIGHT)
-            )
+            return not repairs or self._may_rival(suspect, family, [edit for edit, _ in repairs])
 
-        for i, family in turns:
-            if is_over(suspect := suspects[i], family):
+        for suspect, family in turns:
+            if not goes_on(suspect, family):
                 continue
-            line = suspect.line
-            texts = FAMILIES[family](Editor(line.statement, line.scope, bool(line.integers)))
-            found = screened(trials, line, list(dict.fromkeys(texts)), seen)
+            texts = FAMILIES[family](Editor(suspect.line, trials.program.indices))
+            found = screened(trials, suspect.line, list(dict.fromkeys(texts)), seen)
             edits = [_Edit(suspect, text, family, _only(x)) for text, x in found.items()]
-            for edit in sorted(edits, key=lambda x: not self._marks(x.value)):
-                if not is_over(suspect, family):
+            known = {edit.text for edit in edits if self._marks(edit.value)}
+            for edit in sorted(edits, key=lambda x: x.text not in known):
+                hopeful = edit.text in known or edit.value is None or suspect.may_cure(edit.value)
+                if hopeful and goes_on(suspect, family):
                     yield edit
 
+    def _may_rival(self, suspect: Suspect, family: int, repairs: list[_Edit]) -> bool:
+        """A later line can often make up for a slip, so the first repair may not be the best."""
+        first, look = repairs[0], suspect.line.look
+        if look == RIGHT or not suspect.explains or any(x.suspect is suspect for x in repairs):
+            return False
+        if suspect.line.time < first.suspect.line.time:
+            return family <= first.family or look <= UNKNOWN
+        return family <= first.family and not self._marks(first.value)
+
     def _oddities(self, edit: _Edit, ranking: Ranking) -> int:
-        """How many lines look wrong after an edit. One that makes up for another's slip leaves some."""
+        """How many lines look wrong after an edit: some do, if it only makes up for a slip."""
         readings = Readings(self.trials, self.landmarks, edit.plan)
         lines = [
             readings.lines[x.statement] for x in ranking.lines if x.statement in readings.lines
@@ -227,38 +226,40 @@ class _Search:
         return [] if value is None else self.landmarks.matches(value)
 
     def _described(
-        self,
-        suspect: Suspect,
-        right: Array,
-        rivals: list[Suspect],
-        edit: _Edit | None = None,
-        passed: str = "",
+        self, suspect: Suspect, rivals: list[Suspect], edit: _Edit | None = None, passed: str = ""
     ) -> WrongLine:
-        """`right` is what the line should have held, if that is known."""
         statement = suspect.line.statement
-        others = [x.line.statement.location for x in rivals]
-        others = [x for x in dict.fromkeys(others) if x != statement.location]
+        others = dict.fromkeys(x.line.statement.location for x in rivals)
+        others.pop(statement.location, None)
         repair = edit and statement.shown(ast.unparse(ast.parse(edit.text)))
-        meaning = self._meaning(suspect.line, right)
-        return WrongLine(
-            statement.location, statement.variable, meaning, others[:2], repair, passed
-        )
+        place = statement.location, statement.code, statement.variable
+        return WrongLine(*place, self._meaning(suspect, edit), list(others)[:2], repair, passed)
 
-    def _meaning(self, line: Reading, right: Array) -> str:
+    def _meaning(self, suspect: Suspect, edit: _Edit | None) -> str:
         """What a line should hold: by its right value, or else by its name or its multiple."""
-        variable, held = line.statement.variable or "", _only(line.last)
+        line, variable = suspect.line, suspect.line.statement.variable or ""
 
         def is_named(mark: Landmark) -> bool:
-            return mark.kind == "gradient" and spells(last_word(variable), last_word(mark.name))
+            return is_named_after(last_word(variable), mark)
 
-        named = filter(is_named, self.landmarks.named(np.size(held)) if held is not None else [])
-        scaled = [mark._replace(factor=1.0) for mark in line.marks if mark.factor != 1]
-        if not (marks := self._marks(right) or list(named) or scaled):
+        if edit:
+            marks = Readings(self.trials, self.landmarks, edit.plan).lines[line.statement].marks
+        else:
+            named = filter(is_named, self.landmarks.named(np.size(_only(line.last))))
+            scaled = [mark._replace(factor=1.0) for mark in line.marks if mark.factor != 1]
+            # In an update rule, the names say nothing of the sign or the rate.
+            guesses = [] if self.trials.subject.form.lr else list(named) or scaled
+            marks = self._marks(suspect.needed) or guesses
+        if not marks or _only(line.last) is None:
             return ""
-        kind, name, factor = min(
-            marks, key=lambda x: (not is_named(x), x.factor != 1, x.kind == "share", len(x.name))
-        )
-        times = {1: "", -1: "minus "}.get(factor, f"{factor:g} times ")
+
+        def order(mark: Landmark) -> tuple[Any, ...]:
+            """A variable comes before an expression, and a sum before its terms."""
+            length = -np.inf if mark.name.isidentifier() else -len(mark.name)
+            return not is_named(mark), mark.factor != 1, mark.kind == "share", length
+
+        kind, name, factor = min(marks, key=order)
+        times = {1.0: "", -1.0: "minus "}.get(factor, f"{factor:g} times ")
         return f"{variable or 'The result'} should be {times}{_MEANINGS[kind].format(name)}."
 
 

@@ -4,6 +4,7 @@ Two things count against a line: what it holds is no landmark, and some other va
 cancel the whole error. One speaks for it: a later result that depends on it is right.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -28,8 +29,9 @@ class Suspect:
     #: The gradients that move with it, and whether it could cancel the whole error.
     moves: set[int] = field(default_factory=set)
     explains: bool = False
-    #: The value that would, if there is just one.
+    #: The value that would, if there is just one, and a test of any value, which takes no run.
     needed: Array = None
+    may_cure: Callable[[Array], bool] = lambda value: True
     #: The lower, the likelier.
     score: float = 0
 
@@ -69,28 +71,30 @@ class Ranking:
         if self.outcome.crashed:
             suspect.score = -1 if line.statement in self.readings.crashed else look
             return suspect
-        suspect.moves = self._moves(line)
-        if suspect.moves >= wrong and self._cancels(suspect):
+        moves = self._moves(line)
+        suspect.moves = wrong if moves is None else moves
+        if moves is None:  # It is a size, an index or a test that nothing else will do for.
+            suspect.explains, suspect.score = True, 1.75 * look
+        elif moves >= wrong and self._cancels(suspect):
             suspect.explains = True
             # A line that only hands values on can cancel any error, which says little.
-            suspect.score = (
-                max(look, 1.75)
-                if line.statement.only_moves and len(floats_in(line.last)) > 1 and look
-                else look
-            )
-        elif suspect.moves & wrong:
+            hands_on = line.statement.only_moves and len(floats_in(line.last)) > 1
+            suspect.score = max(look, 1.75) if hands_on and look > UNKNOWN else look
+        elif moves & wrong:
             suspect.score = 1.5 + look
-        else:
-            suspect.score = 4 if floats_in(line.values) or line.integers else np.inf
+        else:  # A call that moves nothing is left alone: it may print, or write a file.
+            numbers = floats_in(line.values) or line.integers
+            suspect.score = 4 if numbers and line.statement.targets else np.inf
         return suspect
 
-    def _moves(self, line: Reading) -> set[int]:
+    def _moves(self, line: Reading) -> set[int] | None:
+        """The gradients that change with a line. None if every change of it raises."""
         for sign in 1, -1:
             if not (outcome := self.trials(_nudge(line.statement, sign))).crashed:
                 pairs = enumerate(zip(outcome.claims, self.outcome.claims, strict=True))
                 moved = {i for i, (a, b) in pairs if _differ(a, b)}
                 return moved or (self.outcome.wrong if line.look == FALSE else set())
-        return self.outcome.wrong  # It is a size or an index that nothing else will do for.
+        return None
 
     def _is_vouched_for(self, line: Reading) -> bool:
         """Whether a right gradient would change if this line did."""
@@ -133,9 +137,8 @@ class Ranking:
 
             outcome = self.trials(Plan(change=change))
             found = [outcome.errors[i] for i in moved]
-            return (
-                error * np.nan if any(x is None for x in found) else np.concatenate(found) - error
-            )
+            broken = any(x is None for x in found)
+            return error * np.nan if broken else np.concatenate(found) - error
 
         move = np.random.default_rng(0).normal(size=starts[-1])
         if not np.allclose(2 * effect(move), effect(2 * move), 1e-6, 1e-12):
@@ -143,10 +146,17 @@ class Ranking:
         effects = np.nan_to_num([effect(unit) for unit in np.eye(starts[-1])]).T
         cure, _, rank, _ = np.linalg.lstsq(effects, -error, rcond=1e-9)
         doubt = max(np.max(self.trials.truths[i].doubt, initial=0) for i in moved)
-        cancels = np.abs(error + effects @ cure).max() <= 1e-5 * np.abs(error).max() + 3 * doubt
-        if cancels and rank == starts[-1] and len(parts) == 1 and not line.statement.in_part:
-            suspect.needed = parts[0] + cure.reshape(parts[0].shape)
-        return bool(cancels)
+
+        def cancels(move: Array) -> bool:
+            left = np.abs(error + effects @ move).max()
+            return bool(left <= 1e-5 * np.abs(error).max() + 3 * doubt)
+
+        if len(parts) == 1 and not line.statement.in_part and line.statement.targets:
+            held = parts[0]
+            suspect.may_cure = lambda x: np.shape(x) != held.shape or cancels(np.ravel(x - held))
+            if cancels(cure) and rank == held.size:
+                suspect.needed = held + cure.reshape(held.shape)
+        return cancels(cure)
 
 
 def _nudge(statement: Statement, sign: int = 1, scaling: bool = False) -> Plan:

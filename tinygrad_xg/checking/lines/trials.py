@@ -1,5 +1,6 @@
 """Running changed code at a point where the right answer is known, on a budget."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -12,7 +13,8 @@ from ..comparison import Comparison
 from ..hints import Evidence
 from ..plain.subject import PlainSubject
 from ..subjects import Run
-from .program import Halt, Plan, Program
+from .hooks import Halt
+from .program import Plan, Program
 
 
 @dataclass
@@ -45,6 +47,10 @@ class Trials:
         #: A gradient function that takes no upstream gradient has its results multiplied by this.
         scalar = run.upstreams[0].size == 1 and not subject.form.takes_upstream
         self.weight = run.upstreams[0].item() if scalar else 1.0
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self.program.deadline
 
     @contextmanager
     def editing(self, edits: dict[Any, Any]) -> Iterator[None]:
@@ -94,7 +100,8 @@ class Trials:
         outcome = Outcome(result[1], [], set(), spoiled=not self._same(result[0]))
         for i, (claim, e) in enumerate(zip(result[1], self.truths, strict=True)):
             fits = claim is not None and claim.shape == e.shape
-            outcome.errors.append(error := e.at_entries(claim) - e.truth if fits else None)
+            error: Array = e.at_entries(claim) - e.truth if fits else None
+            outcome.errors.append(error)
             right = fits and (np.abs(error) <= self.rtol * np.abs(e.truth) + e.doubt).all()
             if not right and claim is not None:
                 outcome.wrong.add(i)

@@ -3,7 +3,7 @@
 import inspect
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -55,6 +55,7 @@ class Form:
     lr: float | None = None
     #: Where among the gradient's arguments the upstream one goes, if it is taken.
     upstream_at: int | None = None
+    in_numpy: ClassVar[bool] = True
 
     @property
     def whose(self) -> str:

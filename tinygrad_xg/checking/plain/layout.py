@@ -8,13 +8,13 @@ import ast
 import inspect
 import itertools
 import re
-import textwrap
 from typing import Any
 
 import numpy as np
 
 from ...ops import Array
 from ..arguments import is_numbers
+from .source import definition
 
 Layout = dict[str, list[str]]
 RESULT = "result"
@@ -136,11 +136,9 @@ def _by_name(leaves: list[str], floats: dict[str, Array], function: Any) -> Layo
 
 def _returned(function: Any, nodes: int) -> list[str]:
     """The last word of each value in a function's last return statement, less a loss in front."""
-    try:
-        tree = ast.parse(textwrap.dedent(inspect.getsource(function)))
-    except (OSError, TypeError, SyntaxError):
-        return []
-    returns = [x for x in ast.walk(tree) if isinstance(x, ast.Return) and x.value]
+    source = definition(inspect.unwrap(function))
+    walk = ast.walk(source[0]) if source else ()
+    returns = [x for x in walk if isinstance(x, ast.Return) and x.value]
     if not returns:
         return []
     value: Any = max(returns, key=lambda x: x.lineno).value

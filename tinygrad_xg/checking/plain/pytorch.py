@@ -25,6 +25,7 @@ class PyTorch(Form):
 
     #: The names of the arrays that get a gradient.
     wanted: list[str] = field(default_factory=list)
+    in_numpy = False
 
     @classmethod
     def of(

@@ -68,9 +68,10 @@ def _neighbours(value: Any) -> list[Any]:
         return list(value.values() if isinstance(value, dict) else value)
     if _is_function(value):
         # Of a module of helpers, only what the function names.
-        modules = [vars(x) for x in named_by(value) if inspect.ismodule(x) and _is_own(x.__name__)]
+        named = named_by(value).values()
+        modules = [vars(x) for x in named if inspect.ismodule(x) and _is_own(x.__name__)]
         members = [module.get(name) for module in modules for name in global_names(value.__code__)]
-        return [*named_by(value), *members, value.__defaults__, *(value.__closure__ or ())]
+        return [*named, *members, value.__defaults__, *(value.__closure__ or ())]
     if inspect.isclass(value):
         own = _is_own(value.__module__) or hasattr(value, "backward")
         return [*vars(value).values(), *value.__bases__] if own else []
@@ -93,9 +94,8 @@ class _Saved:
         if isinstance(value, np.ndarray):
             return value.copy()
         if inspect.isfunction(value):
-            return {
-                name: value.__globals__.get(name, _ABSENT) for name in global_names(value.__code__)
-            }
+            names = global_names(value.__code__)
+            return {name: value.__globals__.get(name, _ABSENT) for name in names}
         if isinstance(value, CellType):
             with suppress(ValueError):  # It may be empty still.
                 return {0: value.cell_contents}

@@ -13,9 +13,9 @@ from ...ops import Array
 from ...ops.nested import find_nested
 from ..arguments import is_float, is_numbers, map_named
 from ..differences import Site, length
-from ..sandbox import Sandbox
+from ..sandbox import Sandbox, named_by
 from ..subjects import Run, Subject, random_upstreams
-from .forms import Form, Update
+from .forms import Backward, Form, Update
 from .layout import ASK, RESULT, Layout, in_attributes, in_result, is_array
 from .state import State, is_object, reach
 
@@ -29,6 +29,8 @@ class PlainSubject(Subject):
         self.state = State(*functions, arguments, *vars(form).values())
         self.sandbox = Sandbox(*self.state.values)
         owners = [("", getattr(f, "__self__", f)) for f in functions] + list(arguments.items())
+        if isinstance(form, Update | Backward):  # as in `update=lambda x, y: net.train(x, y)`
+            owners[:0] = [pair for f in functions for pair in named_by(f).items()]
         self.owners = {id(x): (name, x) for name, x in owners if is_object(x)}.values()
 
         #: Every number and array among the arguments, and every weight, in float64 if a float.
@@ -174,8 +176,8 @@ class PlainSubject(Subject):
 
     def _arguments(self, given: dict[str, Any]) -> dict[str, Any]:
         def swap(name: str, x: Any) -> Any:
-            x = given.get(name, x)
-            return x.copy() if isinstance(x, np.ndarray) else x
+            new = given.get(name, x)
+            return _like(x, new.copy()) if isinstance(new, np.ndarray) else new
 
         return {name: map_named(swap, name, x) for name, x in self.arguments.items()}
 
@@ -186,7 +188,7 @@ class PlainSubject(Subject):
             for name, places in self.places.items():
                 weight = copy.copy(given[name]) if is_float(given[name]) else given[name]
                 for holder, key in places:
-                    holder[key] = weight
+                    holder[key] = _like(holder[key], weight)
             yield given
         finally:
             self.state.restore(thorough)
@@ -251,9 +253,8 @@ class PlainSubject(Subject):
 
     def site(self, run: Run, i: int, rng: np.random.Generator) -> Site:
         site = super().site(run, i, rng)
-        if (
-            self.form.lr and self.names[i] in self.updated
-        ):  # old - new is rounded as coarsely as the weights.
+        if self.form.lr and self.names[i] in self.updated:
+            # old - new is rounded as coarsely as the weights.
             steps = site.eps ** (1 / 3) * site.sizes
             site.magnitude = length(site.upstream) * length(steps * site.sizes) / self.form.lr
         return site
@@ -261,6 +262,11 @@ class PlainSubject(Subject):
 
 class _Unclear(ValueError):
     """The gradient cannot be read, which is no verdict on it."""
+
+
+def _like(old: Any, new: Array) -> Array:
+    """For an `np.matrix`, * is the matrix product, so it must stay one."""
+    return new.view(np.matrix) if isinstance(old, np.matrix) else new
 
 
 def _is_part(name: str, whole: str) -> bool:

@@ -1,16 +1,21 @@
 """Running the user's functions with hooks written into them. Their files are only read."""
 
 import ast
-import inspect
-import linecache
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import count, pairwise
 from types import CodeType
 from typing import Any
 
+from ..plain.source import definition
 from ..sandbox import codes_in
 
 _HOOKS = "<the hooks>"
+
+
+class Halt(BaseException):
+    """A run must not go on. It is no `Exception`, which the user's code might catch."""
 
 
 def hook(name: str, *arguments: Any) -> ast.Call:
@@ -19,36 +24,10 @@ def hook(name: str, *arguments: Any) -> ast.Call:
     return ast.Call(ast.Attribute(ast.Constant(_HOOKS), name, ast.Load()), nodes, [])
 
 
-def definition(code: CodeType) -> ast.FunctionDef | None:
-    """The syntax tree of a function or a lambda, from its file or its notebook cell."""
-    try:
-        tree = ast.parse("".join(linecache.getlines(code.co_filename)))
-    except SyntaxError:  # The file holds more than Python, as a page of a manual does.
-        try:
-            lines, first = inspect.getsourcelines(code)
-            opening = "if True:\n" if lines[0][0].isspace() else "\n"
-            tree = ast.increment_lineno(ast.parse(opening + "".join(lines)), first - 2)
-        except (OSError, SyntaxError):
-            return None
-    ends = {(line, column) for _, line, _, column in code.co_positions()}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            if min(x.lineno for x in [node, *node.decorator_list]) == code.co_firstlineno:
-                return node
-        elif isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno:
-            end = node.body.end_lineno, node.body.end_col_offset
-            if code.co_name == "<lambda>" and end in ends:
-                function: Any = ast.parse("def function(): pass").body[0]
-                function.args = node.args
-                function.body = [ast.copy_location(ast.Return(node.body), node.body)]
-                return ast.copy_location(function, node)
-    return None
-
-
 def _compiled(node: ast.FunctionDef, like: CodeType, hooks: Any) -> CodeType:
     """The function's code, with the outer variables of the original, and its private names."""
     path = like.co_qualname.split(".")
-    classes = [a for a, b in zip(path, path[1:], strict=False) if "<locals>" not in (a, b)]
+    classes = [a for a, b in pairwise(path) if "<locals>" not in (a, b)]
     outer = ", ".join(name for name in like.co_freevars if name != "__class__")
     module: Any = ast.parse(f"def outer({outer}):\n class {(classes or ['_'])[-1]}: pass")
     # The class's own name must not become one more outer variable.
@@ -69,19 +48,54 @@ def _compiled(node: ast.FunctionDef, like: CodeType, hooks: Any) -> CodeType:
     return link(code).replace(co_name=like.co_name)
 
 
+def _acts(branch: list[ast.stmt]) -> bool:
+    """Whether a branch may do more than compute."""
+    nodes = (node for statement in branch for node in ast.walk(statement))
+    return any(isinstance(node, ast.With | ast.Expr) for node in nodes)
+
+
 class Hooked(ast.NodeTransformer):
     """Some functions, rewritten by a subclass's `visit` methods to call its other methods."""
 
     def __init__(self, functions: list[Any]) -> None:
         self.codes: dict[CodeType, CodeType] = {}
-        self.functions = functions
-        for code in dict.fromkeys(function.__code__ for function in functions):
-            if node := definition(code):
-                self.code = code
-                node.body = self.generic_visit(ast.Module(node.body, [])).body  # type: ignore[attr-defined]
+        self.functions, self.thread, self.runs = functions, 0, 0
+        #: The branches that the first run took.
+        self.taken: set[int] = set()
+        numbers = count()
+        for code, function in {f.__code__: f for f in functions}.items():
+            if source := definition(function):
+                self.code, (node, self.lines) = code, source
+                ifs = [x for x in ast.walk(node) if isinstance(x, ast.If)]
+                gated = [
+                    (x, part) for x in ifs for part in ("body", "orelse") if _acts(getattr(x, part))
+                ]
+                node.body = self.visit(ast.Module(node.body)).body
+                for branching, part in gated:
+                    getattr(branching, part).insert(0, ast.Expr(hook("gate", next(numbers))))
                 with suppress(SyntaxError):
                     if (new := _compiled(node, code, self)).co_freevars == code.co_freevars:
                         self.codes[code] = new
+
+    @property
+    def is_active(self) -> bool:
+        return self.thread == threading.get_ident()
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Outside this, and in other threads, the hooks do nothing."""
+        self.thread = threading.get_ident()
+        try:
+            yield
+        finally:
+            self.thread, self.runs = 0, self.runs + 1
+
+    def gate(self, branch: int) -> None:
+        """A changed value must not lead into a branch that saves a file, or exits."""
+        if self.is_active and not self.runs:
+            self.taken.add(branch)
+        elif self.is_active and branch not in self.taken:
+            raise Halt
 
     @contextmanager
     def installed(self) -> Iterator[None]:
