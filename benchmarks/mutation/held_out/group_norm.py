@@ -1,7 +1,5 @@
 """Group normalisation of images, with reshapes and sums over several axes."""
 
-import numpy as np
-
 
 def forward(x, gamma, beta, G):
     grouped = x.reshape(len(x), G, -1)

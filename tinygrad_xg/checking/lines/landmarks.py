@@ -110,8 +110,9 @@ class Landmarks:
             self._add("value", name, x.size, sketch(x))
             slopes = _slopes(partial(moved, i), x)
             self._add("gradient", name, x.size, slopes)
-        for n, values in seen.items():
-            self._measure(n, values)
+        used = [values for n, values in seen.items() if self._measure(n, values)]
+        entries = [x.ravel() for values in used for x in values]
+        self._entries = np.unique(np.concatenate([[np.inf], *entries], dtype=np.float32))
         self._tables = {
             size: np.array([x for _, x in known]) for size, known in self._known.items()
         }
@@ -120,7 +121,7 @@ class Landmarks:
         if np.isfinite(numbers).all() and np.abs(numbers).max() > 1e-9:
             self._known[size].append((Landmark(kind, name), numbers))
 
-    def _measure(self, n: int, values: list[Array]) -> None:
+    def _measure(self, n: int, values: list[Array]) -> bool:
         def loss(move: Array, at: int | None) -> float:
             visits = iter(range(10**9))
 
@@ -135,7 +136,7 @@ class Landmarks:
         alike = all(x.shape == first.shape for x in values)
         move = _directions(first.size)[0].reshape(first.shape) if alike else 0.1
         if loss(move, None) == self.level:
-            return
+            return False
         if not first.ndim and 0 < first <= 1e-3 and all(x == first for x in values):
             self.guards.append(n)
         for at, x in enumerate(values):
@@ -143,6 +144,12 @@ class Landmarks:
             if len(values) <= VISITS:
                 slopes = _slopes(partial(loss, at=at), x)
                 self._add("share" if is_use else "gradient", name, x.size, slopes)
+        return True
+
+    def holds(self, x: Array) -> bool:
+        """Whether each entry is one from the forward pass, as those of a row or a window are."""
+        x = x.astype(np.float32)
+        return bool((self._entries.take(self._entries.searchsorted(x), mode="clip") == x).all())
 
     def matches(self, x: Array) -> list[Landmark]:
         """The landmarks that this array is, as it stands or transposed, or is a multiple of."""

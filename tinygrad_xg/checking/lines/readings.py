@@ -141,12 +141,15 @@ class Readings:
         return DOUBTFUL if familiar else UNKNOWN
 
     def _arrays(self, line: Reading, names: list[str]) -> int:
-        statement, final = line.statement, self._targets(names, line.last)
+        statement = line.statement
         if statement.counter or not line.targets:
             return DOUBTFUL
         if statement.in_part and line.visits > 1:  # A sum is not known to be wrong until its end.
-            line.time = line.end
-            return final
+            terms = [x for x in self.lines.values() if x.statement.targets == statement.targets]
+            last = max((x for x in terms if x.visits > 1), key=lambda x: x.end)
+            line.time, look = line.end, self._targets(names, last.last)
+            # A multiple of a gradient may be a total that is yet to be divided.
+            return DOUBTFUL if look == UNKNOWN and last.marks and not any(names) else look
         looks = [self._targets(names, x) for x in line.targets]
         odd = [time for time, look in zip(line.times, looks, strict=True) if look <= UNKNOWN]
         line.time, look = min(odd, default=line.time), min(looks)
@@ -189,6 +192,8 @@ class Readings:
             return UNKNOWN if scaled or any(kind == "value" for kind, _ in meant) else FALSE
         if marks:
             return DOUBTFUL if all(mark.kind == "share" for mark in marks) else RIGHT
+        if self.landmarks.holds(x):
+            return DOUBTFUL
         # It may be a local derivative, which turns one right gradient into the next.
         products = (g * x for g in self.gradients if g.shape == x.shape)
         return DOUBTFUL if any(self._is_gradient(y, self.factors) for y in products) else UNKNOWN

@@ -13,8 +13,8 @@ from .readings import RANGES, Reading
 from .trials import Trials
 
 
-def screened(trials: Trials, line: Reading, texts: list[str], seen: set[Any]) -> dict[str, Any]:
-    """The edits that run and give something not yet `seen`, with the targets that they leave."""
+def screened(trials: Trials, line: Reading, texts: list[str]) -> dict[Any, tuple[list[str], Any]]:
+    """The edits that run and change something, grouped by what they give, with their targets."""
     statement, codes = line.statement, {}
     twice = statement.text, f"{statement.text} "
     for text in *twice, *texts:
@@ -44,13 +44,13 @@ def screened(trials: Trials, line: Reading, texts: list[str], seen: set[Any]) ->
     keys = {text: (statement, _key(x), "copy" in text) for text, x in results.items()}
     failed = twice[0] not in keys and line.visits
     if not statement.targets or failed or keys.get(twice[0]) != keys.get(twice[1]):
-        return dict.fromkeys(list(codes)[2:])  # The line does more than it shows.
-    kept = {}
+        # The line does more than it shows.
+        return {(statement, text): ([text], None) for text in list(codes)[2:]}
+    groups: dict[Any, tuple[list[str], Any]] = {}
     for text, key in keys.items():
-        if key not in seen and text not in twice:
-            kept[text] = results[text][-1:]
-        seen.add(key)
-    return kept
+        if key != keys.get(twice[0]):
+            groups.setdefault(key, ([], results[text][-1:]))[0].append(text)
+    return groups
 
 
 def _key(value: Any) -> Any:

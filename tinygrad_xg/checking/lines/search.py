@@ -26,7 +26,7 @@ from .hooks import Halt
 from .landmarks import Forward, Landmark, Landmarks
 from .program import Plan, Program
 from .proof import Proof, agrees
-from .readings import RIGHT, UNKNOWN, Readings, floats_in, is_named_after, last_word
+from .readings import FALSE, RIGHT, UNKNOWN, Readings, floats_in, is_named_after, last_word
 from .screening import screened
 from .suspects import Ranking, Suspect
 from .trials import Trials
@@ -100,8 +100,6 @@ class _Edit(NamedTuple):
     suspect: Suspect
     text: str
     family: int
-    #: What it leaves in the line's one target.
-    value: Array
 
     @property
     def plan(self) -> Plan:
@@ -144,27 +142,24 @@ class _Search:
 
     def _mend(self, ranking: Ranking, mistakes: int) -> list[WrongLine]:
         """One edit that mends it all or, failing that, one that helps and then others."""
-        trials, start = self.trials, ranking.outcome
-        repairs: list[tuple[_Edit, str]] = []
+        trials, wrong = self.trials, ranking.outcome.wrong
+        repairs: dict[_Edit, str] = {}
         helps: dict[Suspect, _Edit] = {}
-        for edit in self._edits(ranking, repairs, WORK / (1 + 2 * bool(trials.edits))):
-            outcome = trials(edit.plan)
-            if outcome.crashed or outcome.spoiled:
+        failed = set[Any]()
+        for key, edits, value in self._edits(ranking, repairs, failed):
+            outcome = trials(edits[0].plan)
+            sound = not (outcome.crashed or outcome.spoiled)
+            if sound and not outcome.wrong:
+                repairs |= self._proved(edits)
                 continue
-            if not outcome.wrong:
-                holds, words = self.proof.test(edit.plan)
-                if holds:
-                    repairs.append((edit, words))
-                elif words and not trials.edits:
-                    self.near_miss = self.near_miss or (edit, words)
-            elif outcome.wrong < start.wrong or self._is_new_gradient(edit.value, ranking):
-                helps.setdefault(edit.suspect, edit)
+            failed.add(key)
+            if sound and (outcome.wrong < wrong or self._is_new_gradient(value, ranking)):
+                helps.setdefault(edits[0].suspect, edits[0])
         if repairs:
-            oddities = [self._oddities(edit, ranking) for edit, _ in repairs]
-            best = [x for x, n in zip(repairs, oddities, strict=True) if n == min(oddities)]
-            edit, words = min(best, key=lambda x: x[0].family)
-            rivals = [other.suspect for other, _ in best]
-            return [self._described(edit.suspect, rivals, edit, words)]
+            oddities = {edit: self._oddities(edit, ranking) for edit in repairs}
+            best = [edit for edit in repairs if oddities[edit] == min(oddities.values())]
+            edit = min(best, key=lambda x: x.family)
+            return [self._described(edit.suspect, [x.suspect for x in best], edit, repairs[edit])]
         hopeful = [helps[x] for x in ranking.suspects if x in helps and x.line.look <= UNKNOWN]
         for edit in hopeful[: mistakes - 1]:
             with trials.editing(trials.edits | edit.plan.edits):
@@ -172,31 +167,44 @@ class _Search:
                     return [self._described(edit.suspect, [], edit), *rest]
         return []
 
+    def _proved(self, edits: list[_Edit]) -> dict[_Edit, str]:
+        """Of edits that agree here, as `2 * i` and `stride * i` may, one that holds elsewhere."""
+        for edit in edits[:12]:
+            holds, words = self.proof.test(edit.plan)
+            if holds:
+                return {edit: words}
+            if words and not self.trials.edits:
+                self.near_miss = self.near_miss or (edit, words)
+        return {}
+
     def _edits(
-        self, ranking: Ranking, repairs: list[tuple[_Edit, str]], work: float
-    ) -> Iterator[_Edit]:
-        """Every edit of the likeliest line, then those of the others, the simplest first."""
-        trials, suspects, seen = self.trials, ranking.suspects, set[Any]()
-        limit = trials.work + work
+        self, ranking: Ranking, repairs: dict[_Edit, str], failed: set[Any]
+    ) -> Iterator[tuple[Any, list[_Edit], Array]]:
+        """Every edit of the likeliest line, then those of the others, the simplest first.
+
+        They come in groups that leave the same value, under a key for that value.
+        """
+        trials, suspects = self.trials, ranking.suspects
+        limit = trials.work + (WORK / 3 if trials.edits else WORK)
         turns = [(x, i) for x in suspects for i in range(len(FAMILIES) if x.score < 3 else 1)]
         turns.sort(key=lambda turn: (turn[0] is not suspects[0], turn[0].score + 1.75 * turn[1]))
 
         def goes_on(suspect: Suspect, family: int) -> bool:
             if trials.work > limit or trials.is_late:
                 return False
-            return not repairs or self._may_rival(suspect, family, [edit for edit, _ in repairs])
+            return not repairs or self._may_rival(suspect, family, list(repairs))
 
         for suspect, family in turns:
             if not goes_on(suspect, family):
                 continue
             texts = FAMILIES[family](Editor(suspect.line, trials.program.indices))
-            found = screened(trials, suspect.line, list(dict.fromkeys(texts)), seen)
-            edits = [_Edit(suspect, text, family, _only(x)) for text, x in found.items()]
-            known = {edit.text for edit in edits if self._marks(edit.value)}
-            for edit in sorted(edits, key=lambda x: x.text not in known):
-                hopeful = edit.text in known or edit.value is None or suspect.may_cure(edit.value)
+            groups = screened(trials, suspect.line, list(dict.fromkeys(texts)))
+            values = {key: _only(x) for key, (_, x) in groups.items() if key not in failed}
+            known = {key for key, value in values.items() if self._marks(value)}
+            for key, value in sorted(values.items(), key=lambda item: item[0] not in known):
+                hopeful = key in known or value is None or suspect.may_cure(value)
                 if hopeful and goes_on(suspect, family):
-                    yield edit
+                    yield key, [_Edit(suspect, text, family) for text in groups[key][0]], value
 
     def _may_rival(self, suspect: Suspect, family: int, repairs: list[_Edit]) -> bool:
         """A later line can often make up for a slip, so the first repair may not be the best."""
@@ -205,7 +213,7 @@ class _Search:
             return False
         if suspect.line.time < first.suspect.line.time:
             return family <= first.family or look <= UNKNOWN
-        return family <= first.family and not self._marks(first.value)
+        return family <= first.family and first.suspect.line.look > FALSE
 
     def _oddities(self, edit: _Edit, ranking: Ranking) -> int:
         """How many lines look wrong after an edit: some do, if it only makes up for a slip."""

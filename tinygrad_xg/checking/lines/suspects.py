@@ -4,9 +4,10 @@ Two things count against a line: what it holds is no landmark, and some other va
 cancel the whole error. One speaks for it: a later result that depends on it is right.
 """
 
+import ast
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,10 @@ class Ranking:
         for line in vouched:
             line.look = line.look if line.look == FALSE else RIGHT
         suspects = [self._weighed(line) for line in self.lines]
+        for earlier, later in pairwise(suspects):
+            # A value that is computed and never used was probably meant for the next line.
+            if later.explains and not earlier.moves and _is_unread(earlier.line, lines):
+                later.line.look, later.score = min(later.line.look, UNKNOWN), 0
         # `return out, cache` belongs to both passes.
         suspects += [Suspect(x, score=5) for x in forward if tuple in map(type, x.values)]
 
@@ -89,20 +94,20 @@ class Ranking:
 
     def _moves(self, line: Reading) -> set[int] | None:
         """The gradients that change with a line. None if every change of it raises."""
-        for sign in 1, -1:
-            if not (outcome := self.trials(_nudge(line.statement, sign))).crashed:
+        moved = None
+        for size in 0.1, -0.1, 3:  # A small nudge may not cross a threshold.
+            if not moved and not (outcome := self.trials(_nudge(line.statement, size))).crashed:
                 pairs = enumerate(zip(outcome.claims, self.outcome.claims, strict=True))
                 moved = {i for i, (a, b) in pairs if _differ(a, b)}
-                return moved or (self.outcome.wrong if line.look == FALSE else set())
-        return None
+        return self.outcome.wrong if not moved and line.look == FALSE else moved
 
     def _is_vouched_for(self, line: Reading) -> bool:
         """Whether a right gradient would change if this line did."""
         witnesses = {
             x.statement: x
             for x in self.lines
-            if x.look == RIGHT and x is not line and len(floats_in(x.last)) == 1
-            and any(mark.kind != "value" for mark in x.marks)
+            if x.look > UNKNOWN and x is not line and len(floats_in(x.last)) == 1
+            and any(mark.kind != "value" and mark.factor == 1 for mark in x.marks)
         }  # fmt: skip
         changed = []
 
@@ -159,17 +164,26 @@ class Ranking:
         return cancels(cure)
 
 
-def _nudge(statement: Statement, sign: int = 1, scaling: bool = False) -> Plan:
+def _is_unread(line: Reading, lines: list[Reading]) -> bool:
+    statement = line.statement
+    if statement.only_moves or statement.form or not (statement.binds and floats_in(line.last)):
+        return False
+    trees = (x.statement.tree for x in lines if x.statement.function is statement.function)
+    names = (node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name))
+    return not any(x.id in statement.binds and isinstance(x.ctx, ast.Load) for x in names)
+
+
+def _nudge(statement: Statement, size: float = 0.1, scaling: bool = False) -> Plan:
     """A plan in which one statement gives something else, at every visit."""
     rng = np.random.default_rng(0)
 
     def nudged(x: Any) -> Any:
         if is_float(x):
-            noise = (np.abs(x).max(initial=0) or 1) * rng.uniform(0.05, 0.2, np.shape(x))
-            return 1.1 * x if scaling else x + sign * noise
+            noise = (np.abs(x).max(initial=0) or 1) * rng.uniform(0.5, 2, np.shape(x))
+            return 1.1 * x if scaling else x + size * noise
         if np.asarray(x).dtype == bool:
             return np.logical_not(x)
-        return np.maximum(x - 1, 0) if np.ndim(x) else x - sign
+        return np.maximum(x - 1, 0) if np.ndim(x) else x - int(np.sign(size))
 
     def change(at: Statement, visit: int, value: Any) -> Any:
         if at is not statement:
