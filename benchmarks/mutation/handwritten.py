@@ -124,7 +124,11 @@ def mutants(path, count):
 def judge(mutant):
     """Is it caught, named first, named among three, mended, wrongly mended? And the time."""
     start = time.process_time()
-    report = check(mutant.path, mutant.lines)
+    try:
+        report = check(mutant.path, mutant.lines)
+    except ValueError as error:  # No pass, but no verdict either, so it counts as a miss.
+        print(f"{mutant.path.stem}, {mutant.group}: {mutant.lines} asked: {error}")
+        return False, False, False, False, False, time.process_time() - start
     seconds = time.process_time() - start
     named = [line.location.line for line in report.lines]
     others = [place.line for line in report.lines for place in line.others]

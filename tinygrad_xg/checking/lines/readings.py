@@ -70,6 +70,7 @@ class Readings:
 
     def __init__(self, trials: Trials, landmarks: Landmarks, plan: Plan) -> None:
         self.landmarks, self.clock = landmarks, count()
+        self.descends = trials.subject.form.lr is not None
         self.lines: dict[Statement, Reading] = {}
         self.outcome = trials(Plan(plan.edits, self._before, self._change, self._after))
         self.crashed = trials.program.open[-1:] if self.outcome.crashed else []
@@ -192,11 +193,18 @@ class Readings:
             return UNKNOWN if scaled or any(kind == "value" for kind, _ in meant) else FALSE
         if marks:
             return DOUBTFUL if all(mark.kind == "share" for mark in marks) else RIGHT
-        if self.landmarks.holds(x):
-            return DOUBTFUL
-        # It may be a local derivative, which turns one right gradient into the next.
+        return DOUBTFUL if self.landmarks.holds(x) or self._products(x) else UNKNOWN
+
+    def is_progress(self, x: Array) -> bool:
+        """Whether a value is a gradient that no line holds yet, or the way to one."""
+        signed = self.factors | {-factor for factor in self.factors if self.descends}
+        found = [x] if self._is_gradient(x, signed) else self._products(x)
+        return any(not any(np.array_equal(y, g) for g in self.gradients) for y in found)
+
+    def _products(self, x: Array) -> list[Array]:
+        """The gradients that follow from the right ones, if this is a local derivative."""
         products = (g * x for g in self.gradients if g.shape == x.shape)
-        return DOUBTFUL if any(self._is_gradient(y, self.factors) for y in products) else UNKNOWN
+        return [y for y in products if self._is_gradient(y, self.factors)]
 
     def _is_gradient(self, x: Array, factors: set[float] | None) -> bool:
         marks = [mark for mark in self.landmarks.matches(x) if mark.kind != "value"]

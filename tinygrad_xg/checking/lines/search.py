@@ -144,23 +144,24 @@ class _Search:
         """One edit that mends it all or, failing that, one that helps and then others."""
         trials, wrong = self.trials, ranking.outcome.wrong
         repairs: dict[_Edit, str] = {}
-        helps: dict[Suspect, _Edit] = {}
+        helps: dict[_Edit, int] = {}
         failed = set[Any]()
-        for key, edits, value in self._edits(ranking, repairs, failed):
+        for key, edits, is_progress in self._edits(ranking, repairs, failed):
             outcome = trials(edits[0].plan)
             sound = not (outcome.crashed or outcome.spoiled)
             if sound and not outcome.wrong:
                 repairs |= self._proved(edits)
                 continue
             failed.add(key)
-            if sound and (outcome.wrong < wrong or self._is_new_gradient(value, ranking)):
-                helps.setdefault(edits[0].suspect, edits[0])
+            if sound and (outcome.wrong < wrong or is_progress):
+                helps[edits[0]] = len(outcome.wrong)
         if repairs:
             oddities = {edit: self._oddities(edit, ranking) for edit in repairs}
             best = [edit for edit in repairs if oddities[edit] == min(oddities.values())]
             edit = min(best, key=lambda x: x.family)
             return [self._described(edit.suspect, [x.suspect for x in best], edit, repairs[edit])]
-        hopeful = [helps[x] for x in ranking.suspects if x in helps and x.line.look <= UNKNOWN]
+        hopeful = [edit for edit in helps if edit.suspect.line.look <= UNKNOWN][:30]
+        hopeful.sort(key=lambda edit: (self._oddities(edit, ranking), helps[edit]))
         for edit in hopeful[: mistakes - 1]:
             with trials.editing(trials.edits | edit.plan.edits):
                 if rest := self._mend(Ranking(trials, self.landmarks), mistakes - 1):
@@ -179,10 +180,10 @@ class _Search:
 
     def _edits(
         self, ranking: Ranking, repairs: dict[_Edit, str], failed: set[Any]
-    ) -> Iterator[tuple[Any, list[_Edit], Array]]:
+    ) -> Iterator[tuple[Any, list[_Edit], bool]]:
         """Every edit of the likeliest line, then those of the others, the simplest first.
 
-        They come in groups that leave the same value, under a key for that value.
+        They come in groups that leave the same value, with its key, and whether it looks right.
         """
         trials, suspects = self.trials, ranking.suspects
         limit = trials.work + (WORK / 3 if trials.edits else WORK)
@@ -200,11 +201,13 @@ class _Search:
             texts = FAMILIES[family](Editor(suspect.line, trials.program.indices))
             groups = screened(trials, suspect.line, list(dict.fromkeys(texts)))
             values = {key: _only(x) for key, (_, x) in groups.items() if key not in failed}
-            known = {key for key, value in values.items() if self._marks(value)}
+            judged = values.items() if suspect.line.look < RIGHT else ()
+            known = {key for key, x in judged if x is not None and ranking.readings.is_progress(x)}
             for key, value in sorted(values.items(), key=lambda item: item[0] not in known):
                 hopeful = key in known or value is None or suspect.may_cure(value)
                 if hopeful and goes_on(suspect, family):
-                    yield key, [_Edit(suspect, text, family) for text in groups[key][0]], value
+                    edits = [_Edit(suspect, text, family) for text in groups[key][0]]
+                    yield key, edits, key in known
 
     def _may_rival(self, suspect: Suspect, family: int, repairs: list[_Edit]) -> bool:
         """A later line can often make up for a slip, so the first repair may not be the best."""
@@ -223,15 +226,6 @@ class _Search:
         ]
         readings.judge(lines, ranking.factors)
         return sum(line.look <= UNKNOWN for line in lines)
-
-    def _is_new_gradient(self, value: Array, ranking: Ranking) -> bool:
-        marks = [
-            x for x in self._marks(value) if x.kind == "gradient" and x.factor in ranking.factors
-        ]
-        return bool(marks) and not any(np.array_equal(value, g) for g in ranking.readings.gradients)
-
-    def _marks(self, value: Array) -> list[Landmark]:
-        return [] if value is None else self.landmarks.matches(value)
 
     def _described(
         self, suspect: Suspect, rivals: list[Suspect], edit: _Edit | None = None, passed: str = ""
@@ -257,7 +251,8 @@ class _Search:
             scaled = [mark._replace(factor=1.0) for mark in line.marks if mark.factor != 1]
             # In an update rule, the names say nothing of the sign or the rate.
             guesses = [] if self.trials.subject.form.lr else list(named) or scaled
-            marks = self._marks(suspect.needed) or guesses
+            needed = [] if suspect.needed is None else self.landmarks.matches(suspect.needed)
+            marks = needed or guesses
         if not marks or _only(line.last) is None:
             return ""
 

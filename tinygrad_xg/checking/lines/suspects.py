@@ -132,6 +132,8 @@ class Ranking:
         simple = len(parts) == line.visits and all(map(is_float, line.values))
         if not (simple and 0 < starts[-1] <= _ENTRIES) or any(x is None for x in errors):
             return True
+        if starts[-1] == 1 and line.look <= UNKNOWN:
+            return True  # This number may stand where an array belongs.
         error = np.concatenate(errors)
 
         def effect(move: Array) -> Array:
