@@ -6,15 +6,12 @@ import pickle
 import signal
 import threading
 import time
-from unittest import mock
 
 import numpy as np
 import pytest
 
 import tinygrad_xg as xg
 from tinygrad_xg import nn, optim
-from tinygrad_xg.compiler import loop
-from tinygrad_xg.compiler.tracer import trace
 from tinygrad_xg.training.feeds import split
 
 both = pytest.mark.parametrize("compile", [False, True], ids=["eager", "compiled"])
@@ -100,21 +97,16 @@ class Noisy(nn.Module):
         return x + np.random.normal(size=x.shape) / 100
 
 
-class Long(nn.Module):
-    def forward(self, x):
-        for _ in range(16_000):
-            x = x * 0.5 + 0.1
-        return x
-
-
-def test_what_cannot_be_compiled_runs_eagerly_and_says_why():
-    history = train(network(Noisy()), epochs=10, batch_size=1)
-    assert not history.compiled
-    assert "np.random" in history.reason
-    with pytest.raises(xg.CompileError, match=r"np\.random"):
-        train(network(Noisy()), compile=True)
-    history = train(network(Long()), epochs=500, batch_size=None, callbacks=[lambda history: True])
-    assert "unrolls" in history.reason
+@pytest.mark.parametrize("compile", ["auto", True])
+def test_a_step_that_is_not_self_contained_takes_the_tape(compile):
+    models = [network(Noisy()), network(Noisy())]
+    np.random.seed(0)
+    train(models[0], epochs=20, batch_size=1, seed=0, compile=False)
+    np.random.seed(0)
+    with xg.profile() as profile:
+        assert train(models[1], epochs=20, batch_size=1, seed=0, compile=compile).compiled
+    assert "numpy.random" in str(profile) and "replayed" not in str(profile)
+    np.testing.assert_allclose(weights(models[1]), weights(models[0]), atol=1e-9)
 
 
 @both
@@ -334,10 +326,11 @@ def test_an_optimizer_made_before_the_model_was_cast():
     assert train(model.double(), optimizer=adam, epochs=3, batch_size=11, compile=True).steps == 9
 
 
-def test_a_line_search_runs_eagerly():
+@both
+def test_a_line_search(compile):
     model = network()
-    history = train(model, optimizer=optim.LBFGS(model.parameters()), epochs=2, batch_size=None)
-    assert "LBFGS" in history.reason
+    lbfgs = optim.LBFGS(model.parameters())
+    history = train(model, optimizer=lbfgs, epochs=2, batch_size=None, compile=compile)
     assert history.loss[1] < history.loss[0] / 10
 
 
@@ -415,13 +408,6 @@ def test_a_model_s_own_train_keeps_its_layers_frozen():
     model = Frozen(nn.BatchNorm1d(4).double(), network()).eval()
     train(model)
     assert not model[0].running_mean.any() and not model.training
-
-
-def test_choosing_to_compile_takes_no_second_trace():
-    calls = []
-    with mock.patch.object(loop, "trace", lambda *args: calls.append(args) or trace(*args)):
-        assert train(network(), epochs=1000, batch_size=None).compiled
-    assert len(calls) == 1
 
 
 def test_predict_bounds_the_batches_of_work_that_it_cannot_see():

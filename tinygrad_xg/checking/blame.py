@@ -151,7 +151,7 @@ class Blame:
         run = self.run
         try:
             graphs = [self.subject.graph([*run.values[:i], x, *run.values[i + 1 :]]) for x in ends]
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             return
         upstreams = {step.node: step.upstream for step in run.steps}
         steps = {(step.node, step.position): step for step in run.steps}

@@ -8,9 +8,10 @@ import numpy as np
 
 from ..core.backward import apply_rule, fit_to_input
 from ..core.graph import Node
-from ..core.tensor import BUILT_IN, copies
+from ..core.tensor import BUILT_IN
 from ..ops import Array
 from ..ops.indexing import Patch
+from ..ops.operands import copies
 from .arguments import is_float, written_at
 from .differences import EPS, Site, length
 from .replay import each, forward_stacks

@@ -39,7 +39,7 @@ class Evidence:
     rtol: float = 1e-4
 
     @classmethod
-    def of(cls, comparison: Comparison, claimed: Array) -> "Evidence":
+    def of(cls, comparison: Comparison, claimed: Array) -> Evidence:
         lines = comparison.lines
         keep = np.flatnonzero(~(comparison.kink | comparison.stuck)[: len(lines.entries)])
         truth, doubt = comparison.measured[keep], comparison.doubt[keep]

@@ -55,7 +55,7 @@ def runs(
             return
         try:
             run = subject.run(values, rng)
-        except (ValueError, ArithmeticError, AssertionError, LookupError):
+        except ValueError, ArithmeticError, AssertionError, LookupError:
             continue
         if not any(np.isnan(out).any() for out in run.outputs):
             found = True

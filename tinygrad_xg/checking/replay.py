@@ -12,8 +12,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..core.graph import Node
-from ..core.tensor import BUILT_IN, copies
+from ..core.tensor import BUILT_IN
 from ..ops import Array
+from ..ops.operands import copies
 
 _ENTRYWISE = {
     "sigmoid", "relu", "softplus", "root", "power", "clip", "where", "astype",
@@ -28,7 +29,7 @@ def each(function: Callable[[Any], Array], points: Any, size: int) -> Array:
     for row, point in zip(rows, points, strict=True):
         try:
             out = np.ravel(function(point))
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             continue
         if out.size == size:
             row[:] = out

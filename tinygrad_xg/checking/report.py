@@ -205,7 +205,7 @@ class Report(Printable):
         outcome = "failed" if self.faults else "is inconclusive"
         return f"Gradient check {outcome}" + f" for {names}" * bool(names) + "."
 
-    def plot(self, ax: "Axes | None" = None) -> "Figure":
+    def plot(self, ax: Axes | None = None) -> Figure:
         """Draw the error of each input's worst entry against the step size.
 
         A right gradient makes a V, with rounding on the left and curvature on the right. A wrong

@@ -113,7 +113,7 @@ class TensorSubject(Subject):
         self._widened = [(x, x.array.astype(np.float64)) for x in constants]
 
     @classmethod
-    def of(cls, function: Any, inputs: Any, loss: Any, target: Any) -> "TensorSubject":
+    def of(cls, function: Any, inputs: Any, loss: Any, target: Any) -> TensorSubject:
         """What `gradcheck(function, inputs, loss=loss, target=target)` is asked to check."""
         found: dict[int, tuple[str, Tensor]] = {}
         leaves: dict[int, Tensor] = {}
@@ -232,7 +232,7 @@ class TensorSubject(Subject):
             site.evaluate = direct
         return site
 
-    def derivative(self, rng: np.random.Generator) -> "TensorSubject":
+    def derivative(self, rng: np.random.Generator) -> TensorSubject:
         """The gradient, as a function of the same tensors and of the upstream gradient."""
         weights = [
             Tensor(g, requires_grad=True) for g in random_upstreams(self.outputs(self.values), rng)

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from .. import __version__
+from ..terminal import keep_output_readable
 
 #: Each name is a module here that holds a command of that name, and is imported only to run it.
 _SUMMARIES = {
@@ -15,6 +16,7 @@ _SUMMARIES = {
     "predict": "Use a trained network on the rows of a table.",
     "cluster": "Group the rows of a table by k-means.",
     "explain": "Step through one backward pass.",
+    "homework": "Write a class's backprop homework, and mark it.",
 }
 
 
@@ -40,6 +42,7 @@ class _Commands(click.Group):
             formatter.write_dl(list(_SUMMARIES.items()))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        keep_output_readable()
         with _without_usage():
             return super().parse_args(ctx, args or ["--help"])
 

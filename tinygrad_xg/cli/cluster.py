@@ -6,12 +6,15 @@ from typing import Any
 
 import click
 import numpy as np
+lazy from sklearn.exceptions import ConvergenceWarning
 
 import tinygrad_xg as xg
 
 from ..ops import Array
+from ..terminal import text_table
 from . import options
 from .outputs import by_row, check_outputs, write_csv
+lazy from .cluster_plot import draw
 
 #: The internal indices compare all pairs of rows, so a longer table is sampled, for its plot too.
 _SAMPLE = 5000
@@ -86,10 +89,8 @@ def cluster(
         if target is not None:
             indices |= _agreement(table, target, labels)
 
-        from .cluster_plot import draw  # It loads matplotlib, which an error need not wait for.
-
         notes = draw(plot, encoder, X[sample], labels[sample], centres)
-        write_csv(output, by_row(table, {"cluster": labels}))
+        write_csv(output, by_row(table, {"cluster": labels}, table.find(*ignore), reading))
 
     if target is None and (column := _like_classes(table, names)):
         notes.append(
@@ -99,11 +100,12 @@ def cluster(
     if len(sample) < len(X):
         notes.append(f"Davies-Bouldin, Dunn, the silhouette and the plot use {len(sample):,} rows.")
     sizes = np.bincount(labels)[1:].tolist()
+    figures = [["rows in each cluster", ", ".join(map(str, sizes))]]
+    figures += [[_INDICES[name], f"{value:.6g}"] for name, value in indices.items()]
     words = [
         f"{table}\n",
         f"k-means on {len(names)} columns{', scaled' * scale}: the best of 10 starts.",
-        f"  {'rows in each cluster':44}{', '.join(map(str, sizes))}",
-        *(f"  {_INDICES[name]:44}{value:.6g}" for name, value in indices.items()),
+        *text_table(figures, indent=2),
         *notes,
         f"Wrote {output} and {plot}",
     ]
@@ -114,8 +116,6 @@ def cluster(
 
 
 def _fitted(X: Array, k: int, seed: int, file: Path) -> Any:
-    from sklearn.exceptions import ConvergenceWarning
-
     if k > len(X):
         raise ValueError(f"{file} has {len(X)} rows, too few for {k} clusters. Lower -k")
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -5,21 +5,13 @@
 ((17, 19), (17,))
 """
 
-from typing import TYPE_CHECKING
-
-from ..lazy import on_first_use
-from .batching import batches
-from .idx import read_idx, read_mnist
-from .melons import watermelon, watermelon_features, watermelon_table
-from .toys import circles, moons, two_spirals, xor
-
-# These are imported when first used, since they load pandas.
-_HOMES = {"Encoder": "encoding", "Table": "table", "read_table": "reading"}
-
-if TYPE_CHECKING:
-    from .encoding import Encoder
-    from .reading import read_table
-    from .table import Table
+lazy from .batching import batches
+lazy from .encoding import Encoder
+lazy from .idx import read_idx, read_mnist
+lazy from .melons import watermelon, watermelon_features, watermelon_table
+lazy from .reading import read_table
+lazy from .table import Table
+lazy from .toys import circles, moons, two_spirals, xor
 
 __all__ = [
     "Encoder",
@@ -36,5 +28,3 @@ __all__ = [
     "watermelon_table",
     "xor",
 ]
-
-__getattr__, __dir__ = on_first_use(globals(), _HOMES)

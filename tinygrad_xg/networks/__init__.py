@@ -1,29 +1,17 @@
 """The networks of the book's chapter 5."""
 
-from typing import TYPE_CHECKING
-
-from ..lazy import on_first_use
-
-# Each is imported when first used, since the estimators load scikit-learn, which takes a second.
-_HOMES = {
-    "BPNetwork": "bp",
-    "BPClassifier": "bp_estimators",
-    "BPRegressor": "bp_estimators",
-    "RBFNetwork": "rbf",
-    "RBFClassifier": "rbf",
-    "RBFRegressor": "rbf",
-    "SOM": "som",
-    "Elman": "elman",
-    "MPNeuron": "neuron",
-    "gate": "neuron",
-    "Perceptron": "perceptron",
-    "ART1": "art",
-    "FuzzyART": "art",
-    "CascadeCorrelationClassifier": "cascade",
-    "BoltzmannMachine": "boltzmann",
-    "RBM": "rbm",
-    "DBNClassifier": "dbn",
-}
+lazy from .art import ART1, FuzzyART
+lazy from .boltzmann import BoltzmannMachine
+lazy from .bp import BPNetwork
+lazy from .bp_estimators import BPClassifier, BPRegressor
+lazy from .cascade import CascadeCorrelationClassifier
+lazy from .dbn import DBNClassifier
+lazy from .elman import Elman
+lazy from .neuron import MPNeuron, gate
+lazy from .perceptron import Perceptron
+lazy from .rbf import RBFClassifier, RBFNetwork, RBFRegressor
+lazy from .rbm import RBM
+lazy from .som import SOM
 
 __all__ = [
     "ART1",
@@ -44,19 +32,3 @@ __all__ = [
     "RBFRegressor",
     "gate",
 ]
-
-if TYPE_CHECKING:
-    from .art import ART1, FuzzyART
-    from .boltzmann import BoltzmannMachine
-    from .bp import BPNetwork
-    from .bp_estimators import BPClassifier, BPRegressor
-    from .cascade import CascadeCorrelationClassifier
-    from .dbn import DBNClassifier
-    from .elman import Elman
-    from .neuron import MPNeuron, gate
-    from .perceptron import Perceptron
-    from .rbf import RBFClassifier, RBFNetwork, RBFRegressor
-    from .rbm import RBM
-    from .som import SOM
-
-__getattr__, __dir__ = on_first_use(globals(), _HOMES)

@@ -6,7 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..clipping import zero_grads
 from ..core import Tensor, mode
+from ..core.state import values_of
 from ..ops.operands import as_array
 
 _SETTINGS = frozenset([bool, int, float, str, type(None)])
@@ -25,6 +27,7 @@ class Parameter(Tensor):
         self, data: Any, requires_grad: bool = True, dtype: Any = None, name: str | None = None
     ) -> None:
         super().__init__(data, dtype or getattr(data, "dtype", np.float32), requires_grad, name)
+        self._usage = 0  # The tape counts its uses, even if it is frozen.
 
 
 def blank_parameter(shape: tuple[int, ...], device: str | None, dtype: Any) -> Parameter:
@@ -65,7 +68,7 @@ def members(value: Any, name: str) -> list[tuple[str, Any]]:
 class Hook:
     """What `register_forward_hook` returns. `remove()` takes the hook off again."""
 
-    def __init__(self, module: "Module", function: Any) -> None:
+    def __init__(self, module: Module, function: Any) -> None:
         self.module, self.function = module, function
 
     def remove(self) -> None:
@@ -86,8 +89,21 @@ class Module:
     (6.0, ['gain'])
     """
 
-    training: bool = True
     _hooks: tuple[Any, ...] = ()
+
+    @property
+    def training(self) -> bool:
+        """Whether this module is in training. Inside `predict`, a thread has its own answer."""
+        own = mode.training
+        return own[id(self)] if own and id(self) in own else vars(self).get("training", True)
+
+    @training.setter
+    def training(self, training: bool) -> None:
+        own = mode.training
+        if own and id(self) in own:
+            own[id(self)] = training
+        else:
+            vars(self)["training"] = training
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         outer = mode.modules
@@ -101,7 +117,7 @@ class Module:
             output = output if answer is None else answer
         return output
 
-    def register_forward_hook(self, hook: Any) -> "Hook":
+    def register_forward_hook(self, hook: Any) -> Hook:
         """Call `hook(module, args, output)` after each call. A result replaces the output.
 
         >>> layer = nn.ReLU()
@@ -128,7 +144,7 @@ class Module:
                 f"Assign to {name}.data, or wrap the value in nn.Parameter."
             )
         elif isinstance(held, Buffer):
-            held.array = as_array(value)  # It stays a buffer, and compiled code can follow it.
+            held.array = values_of(value)  # It stays a buffer.
         else:
             super().__setattr__(name, value)
 
@@ -137,7 +153,7 @@ class Module:
         kind = Buffer if persistent else UnsavedBuffer
         setattr(self, name, None if tensor is None else kind(tensor))
 
-    def add_module(self, name: str, module: "Module | None") -> None:
+    def add_module(self, name: str, module: Module | None) -> None:
         """PyTorch's spelling of `self.name = module`."""
         setattr(self, name, module)
 
@@ -152,7 +168,7 @@ class Module:
     def _members(self) -> list[tuple[str, Any]]:
         return [found for name, value in vars(self).items() for found in members(value, name)]
 
-    def _walk(self, prefix: str = "", inside: tuple["Module", ...] = ()) -> list[tuple[str, Any]]:
+    def _walk(self, prefix: str = "", inside: tuple[Module, ...] = ()) -> list[tuple[str, Any]]:
         """Every tensor and module below this one, under each name that it has."""
         inside, tensors, below = (*inside, self), [], []
         for name, x in self._members():
@@ -193,19 +209,19 @@ class Module:
         """Each buffer once."""
         return (b for _, b in self.named_buffers())
 
-    def named_modules(self) -> Iterator[tuple[str, "Module"]]:
+    def named_modules(self) -> Iterator[tuple[str, Module]]:
         """This module, named "", and each one below it."""
         return iter([("", self), *self._named(Module)])
 
-    def modules(self) -> Iterator["Module"]:
+    def modules(self) -> Iterator[Module]:
         """This module and each one below it."""
         return (m for _, m in self.named_modules())
 
-    def named_children(self) -> Iterator[tuple[str, "Module"]]:
+    def named_children(self) -> Iterator[tuple[str, Module]]:
         """The modules directly below this one, with their names."""
         return ((name, x) for name, x in self._members() if isinstance(x, Module))
 
-    def children(self) -> Iterator["Module"]:
+    def children(self) -> Iterator[Module]:
         """The modules directly below this one."""
         return (m for _, m in self.named_children())
 
@@ -245,8 +261,7 @@ class Module:
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Set each parameter's `.grad` to None, or else to zeros."""
-        for p in self.parameters():
-            p.grad = None if set_to_none or p.grad is None else np.zeros_like(p.grad)
+        zero_grads(self.parameters(), set_to_none)
 
     def requires_grad_(self, requires_grad: bool = True) -> Self:
         """Freeze the parameters, or thaw them."""

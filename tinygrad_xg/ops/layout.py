@@ -21,7 +21,7 @@ def by_stride(x: Array) -> list[int]:
 
 def stored_in(order: Sequence[int], x: Array) -> Array:
     """The same array, with its axes in this order in memory."""
-    return np.ascontiguousarray(x.transpose(order)).transpose(np.argsort(order))
+    return np.ascontiguousarray(x.transpose(order)).transpose(np.argsort(order).tolist())
 
 
 def batch_is_innermost(x: Array) -> bool:

@@ -4,6 +4,8 @@ Each writes into the arrays that it has just made, and into no others. That spar
 allocations, and a traced array reads `a += b` as `a = a + b`.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..core import Tensor
@@ -32,3 +34,13 @@ def descend(w: Array, rate: Array, direction: Array) -> Array:
     direction *= -rate
     direction += w
     return direction
+
+
+def flush_denormals(moments: list[Tensor], step: Any) -> None:
+    """At every 16th step, set the tiniest entries to 0. Many processors are very slow with them."""
+    if type(step) is float and step % 16:
+        return
+    due = step / 16 == np.floor(step / 16)
+    for moment in moments:
+        x = moment.array
+        moment.array = np.where((abs(x) < float(np.finfo(x.dtype).tiny)) & due, 0, x)

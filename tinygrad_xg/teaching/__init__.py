@@ -6,5 +6,6 @@ and text.py, latex.py and page.py set those slides, each for its medium.
 
 from .lesson import Lesson, explain
 from .record import Step, Value
+lazy from . import plots as plots
 
 __all__ = ["Lesson", "Step", "Value", "explain"]

@@ -8,6 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import graphviz
+lazy import pygraphviz
+
+from ..atomic import write_file
 
 #: Each colour is used for one purpose, so that the page can find it again and swap it in the dark.
 COLOURS = {
@@ -48,9 +51,16 @@ class Drawing(graphviz.Digraph):
         stem = Path(directory or self.directory, filename or self.filename)
         path = Path(options.get("outfile") or f"{stem}.{options.get('format') or self.format}")
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(self.pipe(path.suffix[1:]))
+        write_file(path, self.pipe(path.suffix[1:]))
         if view:
             graphviz.view(path)
+        return str(path)
+
+    def save(self, filename: Any = None, directory: Any = None, **_: Any) -> str:
+        """Write the drawing's DOT source, and return the path."""
+        path = Path(directory or self.directory, filename or self.filename)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_file(path, self.source)
         return str(path)
 
 
@@ -61,8 +71,6 @@ def _pygraphviz() -> Any:
     Its own old Fontconfig prints a harmless warning about a newer system's settings, and does so
     from C, so the first layout runs with the standard error stream closed off.
     """
-    import pygraphviz
-
     saved = os.dup(2)
     try:
         with open(os.devnull, "w") as nowhere:

@@ -15,10 +15,11 @@ from ..optim import Optimizer
 from .feeds import ArrayFeed, IterableFeed
 from .fit import fit
 from .history import DivergedError, History
-from .inputs import Casts, checked
+from .inputs import Casts
+from .metrics import evaluate
 from .predict import Predictor
 from .settings import as_list, require_count
-from .watch import evaluate
+from .workers import one_blas_thread, share_out
 
 
 @dataclass
@@ -69,15 +70,13 @@ def fit_restarts(
     >>> xg.predict(best.model, X).argmax(axis=1)
     array([0, 1, 1, 0])
     """
-    from joblib import Parallel, delayed
-
     require_count("starts", starts)
     _check_reusable(build, optimizer, schedule, X, options)
     random = current_generator() if seed is None else Generator(seed)
     # One draw for each, so that more starts begin with the same ones.
     seeds = [random.bits((1,)).item() for _ in range(starts)]
-    run = delayed(functools.partial(_one_start, build, optimizer, schedule))
-    ends = Parallel(n_jobs, return_as="generator")(run(each, X, y, options) for each in seeds)
+    run = functools.partial(_one_start, build, optimizer, schedule)
+    ends = share_out(run, seeds, X, y, options, n_jobs=n_jobs)
 
     scores: list[float] = []
     best = failure = None
@@ -115,26 +114,14 @@ def _one_start(
     return math.inf if math.isnan(score) else score, Restarts(model, optimizer, history)
 
 
-def one_blas_thread() -> Any:
-    """BLAS rounds differently on one thread and on two. Compiled kernels never do."""
-    return _blas().limit(limits=1)
-
-
-@functools.cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
 def _training_loss(model: Module, X: Any, y: Any, loss: Any, penalties: list[Any]) -> float:
     """The loss of the final weights. The history's is of the weights as they were on the way."""
-    dtype = Casts(model).dtype
+    casts = Casts(model)
     feed: ArrayFeed | IterableFeed
     if y is None:
-        feed = IterableFeed(X, dtype, passes=1)
+        feed = IterableFeed(X, casts, passes=1)
     else:
-        arrays = checked(dtype, ("X", "y"), (X, y))
+        arrays = casts.checked((X, y))
         feed = ArrayFeed(arrays, np.arange(len(arrays[0])), None, shuffle=False, lone_rows=True)
     with no_grad():
         return evaluate(Predictor(model), feed, loss, {})["loss"] + sum(

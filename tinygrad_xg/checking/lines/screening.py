@@ -36,7 +36,7 @@ def screened(trials: Trials, line: Reading, texts: list[str]) -> dict[Any, tuple
                     scope.update(copy.deepcopy(saved))
                     trials.program.alone(codes[text], scope)
                     results[text].append(scope["_targets_"])
-                except (Exception, Halt):
+                except Exception, Halt:
                     del results[text]
 
     trials(Plan(before=before))

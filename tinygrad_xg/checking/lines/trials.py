@@ -76,7 +76,7 @@ class Trials:
         try:
             with self.program.following(replace(plan, edits=self.edits | plan.edits)):
                 return action()
-        except (Exception, Halt):
+        except Exception, Halt:
             return None
         finally:
             self.work += 1 + self.program.steps / 30

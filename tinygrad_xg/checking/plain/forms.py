@@ -9,7 +9,7 @@ import numpy as np
 
 from ...nn import Module
 from ...ops import Array
-from ...ops.stand_in import accepts
+from ...ops.tracer import accepts
 
 #: What a parameter is handed, going by its usual names.
 _ROLES = {

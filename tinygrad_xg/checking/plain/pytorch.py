@@ -28,9 +28,7 @@ class PyTorch(Form):
     in_numpy = False
 
     @classmethod
-    def of(
-        cls, function: Any, arguments: dict[str, Any], by_keyword: bool
-    ) -> tuple["PyTorch", Any]:
+    def of(cls, function: Any, arguments: dict[str, Any], by_keyword: bool) -> tuple[PyTorch, Any]:
         """The form, and its arguments with arrays in place of tensors."""
         torch, wanted = sys.modules["torch"], []
 

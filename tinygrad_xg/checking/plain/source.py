@@ -15,7 +15,7 @@ def definition(function: Any) -> tuple[ast.FunctionDef, list[str]] | None:
             opening = "if True:\n" if lines[start][0].isspace() else "\n"
             block = opening + "".join(inspect.getblock(lines[start:]))
             tree = ast.increment_lineno(ast.parse(block), start - 1)
-    except (AttributeError, OSError, SyntaxError):
+    except AttributeError, OSError, SyntaxError:
         return None
     ends = {(line, column) for _, line, _, column in code.co_positions()}
     for node in ast.walk(tree):

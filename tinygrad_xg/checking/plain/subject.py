@@ -74,7 +74,7 @@ class PlainSubject(Subject):
             spoiled = self.at(self.given | {name: self.given[name] * np.nan})
             try:
                 matters = not all(map(np.array_equal, outputs, spoiled.outputs([])))
-            except (ValueError, ArithmeticError, AssertionError):
+            except ValueError, ArithmeticError, AssertionError:
                 matters = True
             if matters:
                 floats[name] = self.given[name]
@@ -115,7 +115,7 @@ class PlainSubject(Subject):
     def unchecked(self, run: Run) -> list[str]:
         return [name for name, x in self.floats.items() if name not in self.names and x.ndim]
 
-    def at(self, given: dict[str, Any]) -> "PlainSubject":
+    def at(self, given: dict[str, Any]) -> PlainSubject:
         """The same code with other numbers, which may have other shapes."""
         other = copy.copy(self)
         other.given, other.values = given, [np.array(given[name]) for name in self.names]

@@ -131,7 +131,7 @@ def _scattered(a: Array, dim: int, index: Any, src: Array) -> indexing.Patch:
     index = as_indices(index)
     key, arrays = indexing.split_index(tuple(grid(a, index.shape, index, dim)))
     if np.ndim(src):  # It may be larger than the index, and then its corner is used.
-        if src.ndim != index.ndim or any(map(int.__lt__, src.shape, index.shape)):
+        if src.ndim != index.ndim or any(map(int.__lt__, src.shape, index.shape, strict=False)):
             raise ValueError(f"values of shape {src.shape} do not cover indices of {index.shape}")
         src = src[tuple(map(slice, index.shape))]
     return indexing.Patch(src, key, arrays)
