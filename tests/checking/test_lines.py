@@ -109,6 +109,16 @@ def test_slips_in_each_style_are_named_and_mended(program, old, new):
     assert handwritten.judge(planted(program, old, new))[:5] == (True, True, True, True, False)
 
 
+def test_skipping_a_line_that_raises_is_no_repair():
+    def step(w, b, eta):
+        for i in range(len(w)):
+            w[i] -= eta * np.sinc(w)[0.5]
+        b -= eta
+
+    report = check(lambda w, b: np.sum(np.cos(w) + b), [X[0], X[1]], update=step, lr=0.1)
+    assert report.location.line == step.__code__.co_firstlineno + 2 and report.repair is None
+
+
 def test_two_mistakes_at_once(saved):
     report = check_layer(saved(WRONG.replace("x.T @ dz", "-x.T @ dz")))
     assert [line.repair for line in report.lines] == [

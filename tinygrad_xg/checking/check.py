@@ -155,7 +155,9 @@ class _Check:
             found, note, doubtful = self.look_further(subject, found)
             notes.append(note)
             untested |= doubtful
-        rows = list(map(self.row, subject.names, found.run.gradients, found.comparisons))
+        rows = list(
+            map(self.row, subject.names, found.run.gradients, found.comparisons, strict=True)
+        )
         for i in untested if not found.faults else ():
             rows[i].verdict = "inconclusive"
         rows = [] if found.run.error else rows
@@ -290,7 +292,7 @@ def _require_sound(subject: Subject, run: Run) -> None:
             "the function gives NaN or inf at these inputs, so it has no gradient to check. "
             "For a function of tensors, `with xg.detect_anomaly():` names the op."
         )
-    if not all(map(np.array_equal, outputs, subject.outputs(run.values))):
+    if not all(map(np.array_equal, outputs, subject.outputs(run.values), strict=False)):
         raise ValueError(
             "the function gave two results for the same inputs. Draws from xg and np.random are "
             "replayed, and writes to tensors undone. Seed any other randomness inside the "

@@ -32,6 +32,12 @@ def random_upstream(shape: tuple[int, ...], rng: np.random.Generator) -> Array:
     return np.asarray(rng.uniform(1.25, 2.75, shape) * rng.choice([-1, 1], shape))
 
 
+def sizes_of(x: Array) -> Array:
+    """What counts as a large move for each entry. One near 0 goes by its neighbours."""
+    sizes = np.where(np.isfinite(x), np.abs(x), 0).ravel()
+    return np.maximum(sizes, np.clip(sizes.mean(), 0.01, 1))
+
+
 @dataclass
 class Site:
     """A function of one array, around the point `x`."""
@@ -50,13 +56,11 @@ class Site:
 
     @property
     def batch(self) -> int:
-        return max(1, 2**17 // max(self.x.size, self.out.size, self.width))
+        return max(1, 2**18 // max(self.x.size, self.out.size, self.width))
 
     @cached_property
     def sizes(self) -> Array:
-        """What counts as a large move for each entry. One near 0 goes by its neighbours."""
-        sizes = np.where(np.isfinite(self.x), np.abs(self.x), 0).ravel()
-        return np.maximum(sizes, np.clip(sizes.mean(), 0.01, 1))
+        return sizes_of(self.x)
 
     def changes(self, stack: Array) -> Array:
         """How each output moves. One that is infinite at `x`, as under a mask, counts for 0."""

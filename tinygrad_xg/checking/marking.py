@@ -229,7 +229,7 @@ def _mark(
         doubt = rounding + 16 * np.finfo(truth.dtype).eps * size
         return Evidence(claimed, truth.shape, np.arange(truth.size), truth.ravel(), doubt, rtol)
 
-    exact, followed = map(evidence, (true, own), doubts)
+    exact, followed = map(evidence, (true, own), doubts, strict=True)
     if claimed.shape != exact.shape:
         mark = Mark(name, "wrong", None, np.nan, np.nan)
     elif not claimed.size:

@@ -1,6 +1,6 @@
 """What a check is run on: a function of named arrays, and the gradient that it claims."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -14,7 +14,7 @@ from ..nn import Module
 from ..ops import Array
 from ..ops.nested import find_nested
 from .arguments import is_float, map_named, named_arguments
-from .differences import EPS, SAFETY, Site, length, random_upstream
+from .differences import EPS, SAFETY, Site, length, random_upstream, sizes_of
 from .replay import each, replay
 from .sandbox import Sandbox
 
@@ -33,6 +33,8 @@ class Run:
     sources: list[Any] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
+    #: How far a replay of the graph is from the function, once that has been measured.
+    gap: float | None = None
 
     @property
     def eps(self) -> float:
@@ -213,24 +215,42 @@ class TensorSubject(Subject):
         site.magnitude = length(np.array(sizes))
         site.width = max([node.out.size for node in nodes], default=0)
 
-        def replayed(stack: Array) -> Array:
-            with self.sandbox():
-                found = replay(nodes, self.tensors[i], stack, set(run.sources))
-            rows = [
-                np.broadcast_to(found.get(source, out), (len(stack), *out.shape))
-                for source, out in zip(run.sources, run.outputs, strict=True)
-            ]
-            return np.hstack([row.reshape(len(stack), -1) for row in rows])
-
         # The graph is not the whole function if a value has left it, or if Python took a branch.
-        move = site.eps ** (1 / 3) * site.sizes * random_upstream(site.sizes.shape, rng)
-        stack = site.x + np.multiply.outer([1, -1], move.reshape(site.x.shape))
-        direct, rises = site.evaluate, site.rises(stack)
-        site.evaluate = replayed
+        # One test of all the inputs together is usually enough.
+        if run.gap is None:
+            run.gap = self._gap(run, range(len(self.tensors)), rng)
         noise = SAFETY * site.eps * max(site.magnitude, length(site.upstream * site.out))
-        if not (np.abs(site.rises(stack) - rises) <= noise).all():
-            site.evaluate = direct
+        if run.gap <= noise or self._gap(run, [i], rng) <= noise:
+            site.evaluate = lambda stack: self._replayed(run, nodes, {self.tensors[i]: stack})
         return site
+
+    def _replayed(self, run: Run, nodes: list[Node], stacks: dict[Any, Array]) -> Array:
+        """A row of outputs for each row of the stacks."""
+        with self.sandbox():
+            found, count = replay(nodes, stacks, set(run.sources)), len(next(iter(stacks.values())))
+        rows = [
+            np.broadcast_to(found.get(source, out), (count, *out.shape))
+            for source, out in zip(run.sources, run.outputs, strict=True)
+        ]
+        return np.hstack([row.reshape(count, -1) for row in rows])
+
+    def _gap(self, run: Run, moved: Iterable[int], rng: np.random.Generator) -> float:
+        """How far the replay is from the function, with these values moved to either side."""
+        stacks, step = {}, run.eps ** (1 / 3)
+        for i in moved:
+            x = run.values[i]
+            move = step * sizes_of(x).reshape(x.shape) * random_upstream(x.shape, rng)
+            stacks[self.tensors[i]] = np.stack([x + move, x - move])
+
+        def call(side: int) -> Array:
+            pairs = zip(self.tensors, run.values, strict=True)
+            return _flat(
+                self.outputs([stacks[t][side, ...] if t in stacks else x for t, x in pairs])
+            )
+
+        out = _flat(run.outputs)
+        gaps = each(call, range(2), out.size) - self._replayed(run, run.nodes, stacks)
+        return float(np.abs(np.where(np.isfinite(out), gaps, 0) @ _flat(run.upstreams)).max())
 
     def derivative(self, rng: np.random.Generator) -> TensorSubject:
         """The gradient, as a function of the same tensors and of the upstream gradient."""

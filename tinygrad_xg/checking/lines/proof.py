@@ -83,7 +83,7 @@ class Proof:
                 run = subject.run(before.values, self.rng)
                 if _is_broken(run) and _is_broken(before) and subject is not self.trials.subject:
                     return None  # The backward pass does not allow this shape.
-                same = all(map(np.array_equal, run.outputs, before.outputs))
+                same = all(map(np.array_equal, run.outputs, before.outputs, strict=True))
                 return same and agrees(subject, run, self.trials.rtol, self.rng)
 
             verdict = self.trials.attempt(lambda: [holds()], plan, runs=1000) or [False]

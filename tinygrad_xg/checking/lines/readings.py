@@ -165,7 +165,7 @@ class Readings:
         return any(self._meant(name, x) and self._look(name, x) <= UNKNOWN for name, x in pairs)
 
     def _targets(self, names: list[str], targets: Any) -> int:
-        return min(map(self._look, names, targets), default=DOUBTFUL)
+        return min(map(self._look, names, targets, strict=False), default=DOUBTFUL)
 
     def _meant(self, name: str, x: Any) -> set[tuple[str, str]]:
         """The landmarks that a variable is named after: dx after the gradient of x."""

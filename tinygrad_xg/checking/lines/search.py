@@ -62,7 +62,7 @@ def wrong_lines(
             with contextlib.suppress(Exception, Halt):
                 if not trials.is_late:
                     outputs = subject.outputs(values, True)
-                    return sum(map(_weighted, outputs, run.upstreams)) / trials.weight
+                    return sum(map(_weighted, outputs, run.upstreams, strict=True)) / trials.weight
             return np.nan
 
         with forward.installed():
@@ -148,7 +148,9 @@ class _Search:
         failed = set[Any]()
         for key, edits, is_progress in self._edits(ranking, repairs, failed):
             outcome = trials(edits[0].plan)
-            sound = not (outcome.crashed or outcome.spoiled)
+            # Skipping a line that raised does not mend it.
+            skips = not trials.program.visits.keys() >= set(ranking.readings.crashed)
+            sound = not (outcome.crashed or outcome.spoiled or skips)
             if sound and not outcome.wrong:
                 repairs |= self._proved(edits)
                 continue

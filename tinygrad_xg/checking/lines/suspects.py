@@ -113,7 +113,9 @@ class Ranking:
 
         def after(statement: Statement, visit: int, targets: Any) -> None:
             if (witness := witnesses.get(statement)) and visit == witness.visits - 1:
-                changed.append(any(map(_differ, floats_in(targets), floats_in(witness.last))))
+                changed.append(
+                    any(map(_differ, floats_in(targets), floats_in(witness.last), strict=False))
+                )
 
         if len(floats_in(line.values[:1])) > 1:  # Of a tuple, one part may be right and one not.
             return False

@@ -41,7 +41,7 @@ class Trials:
         rtol: float,
     ) -> None:
         self.program, self.subject, self.run, self.rtol = program, subject, run, rtol
-        self.truths = list(map(Evidence.of, comparisons, run.gradients))
+        self.truths = list(map(Evidence.of, comparisons, run.gradients, strict=True))
         self.edits: dict[Any, Any] = {}
         self.work, self.limit = 0.0, np.inf
         #: A gradient function that takes no upstream gradient has its results multiplied by this.
@@ -87,8 +87,8 @@ class Trials:
         return not self._same(outputs)
 
     def _same(self, outputs: list[Array] | None) -> bool:
-        known = self.run.outputs
-        return len(outputs or ()) == len(known) and all(map(np.array_equal, outputs or (), known))
+        found, known = outputs or [], self.run.outputs
+        return len(found) == len(known) and all(map(np.array_equal, found, known, strict=True))
 
     def __call__(self, plan: Plan) -> Outcome:
         result = self.attempt(

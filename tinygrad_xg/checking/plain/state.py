@@ -110,7 +110,9 @@ class _Saved:
                 value[...] = old
             return changed
         now = self.read()
-        if list(now) == list(old) and all(map(operator.is_, now.values(), old.values())):
+        if list(now) == list(old) and all(
+            map(operator.is_, now.values(), old.values(), strict=True)
+        ):
             return False
         if inspect.isfunction(value):
             value.__globals__.update(old)

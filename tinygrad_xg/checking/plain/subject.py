@@ -73,7 +73,7 @@ class PlainSubject(Subject):
         for name in self.places:
             spoiled = self.at(self.given | {name: self.given[name] * np.nan})
             try:
-                matters = not all(map(np.array_equal, outputs, spoiled.outputs([])))
+                matters = not all(map(np.array_equal, outputs, spoiled.outputs([]), strict=True))
             except ValueError, ArithmeticError, AssertionError:
                 matters = True
             if matters:
