@@ -155,12 +155,10 @@ class _Check:
             found, note, doubtful = self.look_further(subject, found)
             notes.append(note)
             untested |= doubtful
-        rows = list(
-            map(self.row, subject.names, found.run.gradients, found.comparisons, strict=True)
-        )
+        results = zip(subject.names, found.run.gradients, found.comparisons, strict=True)
+        rows = [] if found.run.error else [self.row(*result) for result in results]
         for i in untested if not found.faults else ():
             rows[i].verdict = "inconclusive"
-        rows = [] if found.run.error else rows
         notes = _notes(subject, found) + notes
         report = Report(rows, found.faults, notes, self.rtol, subject.whose, subject.unchecked(run))
         if found.faults and isinstance(subject, PlainSubject) and subject.form.in_numpy:
