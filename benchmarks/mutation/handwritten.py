@@ -1,8 +1,8 @@
 """Mistakes in hand-written backward passes: is each caught, is its line named, and is it mended?
 
 Each file in tuned/ and held_out/ is a right program. Mistakes go between `# Backward` and `# End`.
-A comment `# or: ...` gives a wrong line to put in place of the one above it. The checker was
-developed on tuned/ alone.
+A comment `# or: ...` gives a wrong line to put in place of the one above it. The ranking and
+the edits were developed on tuned/ alone. Once a held-out program is learned from, move it there.
 """
 
 import argparse

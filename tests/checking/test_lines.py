@@ -1,6 +1,7 @@
 """Naming the wrong line of hand-written NumPy code, and mending it."""
 
 import importlib.util
+import itertools
 import re
 import sys
 import tracemalloc
@@ -8,11 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tinygrad_xg as xg
 from benchmarks.mutation import handwritten
 from tinygrad_xg.checking.lines import search
+from tinygrad_xg.checking.lines.trials import Trials
 
 ROOT = Path(__file__).parents[2]
 rng = np.random.default_rng(0)
@@ -163,7 +166,22 @@ def test_the_source_that_is_read_is_the_one_that_ran(saved, tmp_path):
 def test_code_with_no_source_fails_without_a_line():
     exec(WRONG, names := {})
     report = check(names["forward"], [X, W], backward=names["backward"])
-    assert report.verdict == "fail" and report.repair is None
+    assert report.verdict == "fail" and report.repair is None and "No line is named" in str(report)
+
+
+@pytest.mark.parametrize("runs", [0, 3, 30, 45, 60, 75, 90, 200])
+def test_the_verdict_stands_whenever_the_time_runs_out(saved, monkeypatch, runs):
+    attempt, count = Trials.attempt, itertools.count()
+
+    def timed(trials, *args, **kwargs):
+        if next(count) == runs:
+            trials.program.deadline = 0
+        return attempt(trials, *args, **kwargs)
+
+    monkeypatch.setattr(Trials, "attempt", timed)
+    report = check_layer(saved(WRONG))
+    assert report.verdict == "fail" and report.location.line == (7 if report.lines else 5)
+    assert "passes here, but" not in str(report)
 
 
 def test_a_search_that_is_cut_short_says_so(saved, monkeypatch):
@@ -180,6 +198,19 @@ def test_no_edit_repeats_a_shape(saved):
         assert tracemalloc.get_traced_memory()[1] < 2e7
     finally:
         tracemalloc.stop()
+
+
+def test_a_frame_is_left_as_it_was():
+    frame = pd.DataFrame(X.copy())
+
+    def gradient(w):
+        doubled = frame.copy()
+        doubled *= 2
+        data = np.array(doubled)
+        return -data.sum(axis=0)
+
+    report = check(lambda w: 2 * np.sum(X @ w), [W[:, 0]], gradient=gradient)
+    assert report.repair == "return data.sum(axis=0)" and (frame == X).all(axis=None)
 
 
 def test_threads_leave_the_code_and_the_output_as_they_were(saved):

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from benchmarks.mutation import study
+from benchmarks.mutation import handwritten, study
 from benchmarks.mutation.__main__ import main
 from benchmarks.mutation.mistakes import MISTAKES
 from tinygrad_xg.ops import OPS, Op
@@ -30,6 +30,17 @@ def test_a_mistake_in_each_rule_is_caught_and_blamed():
 def test_right_networks_do_not_fail(capsys):
     assert main(["--checkers", "xg", "--seeds", "0", "--correct", "20"]) == 0
     assert "| xg | float32 |" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", handwritten.SETS)
+def test_right_hand_written_programs_pass(name):
+    assert all(handwritten.check(path, {}) for path in handwritten.styles(name))
+
+
+def test_the_study_of_hand_written_code_runs(capsys):
+    options = ["--sets", "tuned", "--styles", "fused", "--slips", "1", "--seeds", "1"]
+    assert handwritten.main(options) == 0
+    assert "| tuned | small slip |" in capsys.readouterr().out
 
 
 def test_kinks_that_all_but_cancel_along_a_direction_are_no_failure():

@@ -20,6 +20,10 @@ from .subjects import Run, Subject, TensorSubject
 #: How many entries of each input are checked when there are too many in all.
 SAMPLE = 16
 _NOWHERE = "The function is not finite at any other point that was tried."
+_NO_LINE = (
+    "No line is named. That needs the source as it was run, and inputs small enough for some "
+    "hundreds of runs."
+)
 _NO_SLOPE = (
     "No other point that was tried shows a slope either, so a wrong gradient would have agreed "
     "too. Does the function read its arguments, and does a much larger term drown them?"
@@ -163,6 +167,7 @@ class _Check:
         report = Report(rows, found.faults, notes, self.rtol, subject.whose, subject.unchecked(run))
         if found.faults and isinstance(subject, PlainSubject) and subject.form.in_numpy:
             report.lines = self.wrong_lines(subject, found)
+            notes += [_NO_LINE] * (not report.lines)
         return report
 
     def wrong_lines(self, subject: PlainSubject, found: _Finding) -> list[WrongLine]:

@@ -161,6 +161,13 @@ class Editor:
         return self._each(rewrite, self.operands)
 
 
+def is_editable(line: Reading) -> bool:
+    """Only NumPy's arrays are put back, should a line lose the `.copy()` of a frame or a tensor."""
+    named = {ast.unparse(x) for x in ast.walk(line.statement.tree) if isinstance(x, ast.expr)}
+    arrays = [x for name, x in line.scope.items() if name in named and hasattr(x, "__array__")]
+    return all(isinstance(x, np.ndarray | np.generic) for x in arrays)
+
+
 def _is_stored(node: ast.AST) -> bool:
     return isinstance(getattr(node, "ctx", None), ast.Store)
 

@@ -30,6 +30,11 @@ def floats_in(value: Any) -> list[Array]:
     return [np.asarray(x) for x in find_nested(NUMBERS, value) if is_float(x)]
 
 
+def only_float(value: Any) -> Array:
+    found = floats_in(value)
+    return found[0] if len(found) == 1 else None
+
+
 def last_word(name: str) -> str:
     return "".join(re.findall(r"\w+", name)[-1:])
 

@@ -9,26 +9,25 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...ops import Array
 from ..comparison import Comparison
-from ..plain.layout import is_array
 from ..plain.subject import PlainSubject
 from ..report import WrongLine
 from ..sandbox import codes_run
 from ..subjects import Run
-from .edits import FAMILIES, ROOM, Editor
+from .edits import FAMILIES, ROOM, Editor, is_editable
 from .hooks import Halt
-from .landmarks import Forward, Landmark, Landmarks
+from .landmarks import Forward, Landmarks
+from .meaning import likely_marks, sentence
 from .program import Plan, Program
 from .proof import Proof, agrees
-from .readings import FALSE, RIGHT, UNKNOWN, Readings, floats_in, is_named_after, last_word
+from .readings import FALSE, RIGHT, UNKNOWN, Readings, only_float
 from .screening import screened
-from .suspects import Ranking, Suspect
+from .suspects import PARTIAL, WEAK, Ranking, Suspect
 from .trials import Trials
 
 #: The search is bounded by counted runs, so that it repeats. The clock stops very slow code.
@@ -38,17 +37,12 @@ MISTAKES = 3
 #: A search swaps the code of functions that other threads may be checking too.
 _LOCK = threading.RLock()
 _CUT_SHORT = "The search for a repair was cut short. Check again with smaller inputs."
-_MEANINGS = {
-    "value": "the value of {} in the forward pass",
-    "gradient": "the gradient of {}",
-    "share": "the gradient that reaches {} through one of its uses",
-}
 
 
 def wrong_lines(
     subject: PlainSubject, run: Run, comparisons: list[Comparison], rtol: float
 ) -> list[WrongLine]:
-    """The lines to mend, in backward order. There are none if the source cannot be read."""
+    """The lines to mend, in backward order. There are none if the code is unreadable or slow."""
     with _LOCK, warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
         ran = codes_run(lambda: subject.claims(run.values, run.upstreams))
         functions = [function for function in subject.state.functions if function.__code__ in ran]
@@ -120,11 +114,12 @@ class _Search:
 
     def lines(self) -> list[WrongLine]:
         ranking = Ranking(self.trials, self.landmarks)
-        arrays = [x for line in ranking.lines for x in line.scope.values() if is_array(x)]
-        # An edit may broadcast one axis against another, or write into an array that is not ours.
-        small = all(max((0, *np.shape(x))) ** 2 < ROOM for x in arrays)
-        ours = all(isinstance(x, np.ndarray | np.generic | Real | list) for x in arrays)
-        if small and ours and (mended := self._mend(ranking, MISTAKES)):
+        if self.trials.is_late:  # Runs that were stopped say nothing of their lines.
+            return []
+        arrays = [x for line in ranking.lines for x in line.scope.values() if type(x) is np.ndarray]
+        # An edit may broadcast one axis against another.
+        small = all(max((0, *x.shape)) ** 2 < ROOM for x in arrays)
+        if small and (mended := self._mend(ranking, MISTAKES)):
             return mended
         suspects, left, lines = ranking.suspects, set(ranking.outcome.wrong), list[WrongLine]()
         if self.near_miss and (missed := self.near_miss[0].suspect) in suspects:
@@ -144,7 +139,7 @@ class _Search:
         """One edit that mends it all or, failing that, one that helps and then others."""
         trials, wrong = self.trials, ranking.outcome.wrong
         repairs: dict[_Edit, str] = {}
-        helps: dict[_Edit, int] = {}
+        helps: dict[_Edit, int] = {}  # with how many gradients are still wrong
         failed = set[Any]()
         for key, edits, is_progress in self._edits(ranking, repairs, failed):
             outcome = trials(edits[0].plan)
@@ -187,10 +182,12 @@ class _Search:
 
         They come in groups that leave the same value, with its key, and whether it looks right.
         """
-        trials, suspects = self.trials, ranking.suspects
+        trials, suspects = self.trials, [x for x in ranking.suspects if is_editable(x.line)]
         limit = trials.work + (WORK / 3 if trials.edits else WORK)
-        turns = [(x, i) for x in suspects for i in range(len(FAMILIES) if x.score < 3 else 1)]
-        turns.sort(key=lambda turn: (turn[0] is not suspects[0], turn[0].score + 1.75 * turn[1]))
+        turns = [
+            (x, i) for x in suspects for i in range(len(FAMILIES) if x.score < 2 * PARTIAL else 1)
+        ]
+        turns.sort(key=lambda turn: (turn[0] is not suspects[0], turn[0].score + WEAK * turn[1]))
 
         def goes_on(suspect: Suspect, family: int) -> bool:
             if trials.work > limit or trials.is_late:
@@ -202,7 +199,7 @@ class _Search:
                 continue
             texts = FAMILIES[family](Editor(suspect.line, trials.program.indices))
             groups = screened(trials, suspect.line, list(dict.fromkeys(texts)))
-            values = {key: _only(x) for key, (_, x) in groups.items() if key not in failed}
+            values = {key: only_float(x) for key, (_, x) in groups.items() if key not in failed}
             judged = values.items() if suspect.line.look < RIGHT else ()
             known = {key for key, x in judged if x is not None and ranking.readings.is_progress(x)}
             for key, value in sorted(values.items(), key=lambda item: item[0] not in known):
@@ -236,38 +233,10 @@ class _Search:
         others = dict.fromkeys(x.line.statement.location for x in rivals)
         others.pop(statement.location, None)
         repair = edit and statement.shown(ast.unparse(ast.parse(edit.text)))
-        place = statement.location, statement.code, statement.variable
-        return WrongLine(*place, self._meaning(suspect, edit), list(others)[:2], repair, passed)
-
-    def _meaning(self, suspect: Suspect, edit: _Edit | None) -> str:
-        """What a line should hold: by its right value, or else by its name or its multiple."""
-        line, variable = suspect.line, suspect.line.statement.variable or ""
-
-        def is_named(mark: Landmark) -> bool:
-            return is_named_after(last_word(variable), mark)
-
         if edit:
-            marks = Readings(self.trials, self.landmarks, edit.plan).lines[line.statement].marks
-        else:
-            named = filter(is_named, self.landmarks.named(np.size(_only(line.last))))
-            scaled = [mark._replace(factor=1.0) for mark in line.marks if mark.factor != 1]
-            # In an update rule, the names say nothing of the sign or the rate.
-            guesses = [] if self.trials.subject.form.lr else list(named) or scaled
-            needed = [] if suspect.needed is None else self.landmarks.matches(suspect.needed)
-            marks = needed or guesses
-        if not marks or _only(line.last) is None:
-            return ""
-
-        def order(mark: Landmark) -> tuple[Any, ...]:
-            """A variable comes before an expression, and a sum before its terms."""
-            length = -np.inf if mark.name.isidentifier() else -len(mark.name)
-            return not is_named(mark), mark.factor != 1, mark.kind == "share", length
-
-        kind, name, factor = min(marks, key=order)
-        times = {1.0: "", -1.0: "minus "}.get(factor, f"{factor:g} times ")
-        return f"{variable or 'The result'} should be {times}{_MEANINGS[kind].format(name)}."
-
-
-def _only(value: Any) -> Array:
-    found = floats_in(value)
-    return found[0] if len(found) == 1 else None
+            mended = Readings(self.trials, self.landmarks, edit.plan).lines.get(statement)
+            marks = mended.marks if mended else []
+        else:  # In an update rule, the names say nothing of the sign or the rate.
+            marks = likely_marks(suspect, self.landmarks, guessing=not self.trials.subject.form.lr)
+        place = statement.location, statement.code, statement.variable
+        return WrongLine(*place, sentence(suspect.line, marks), list(others)[:2], repair, passed)

@@ -22,6 +22,9 @@ from .trials import Trials
 
 #: Up to this many entries of a line are nudged one by one.
 _ENTRIES = 100
+#: A line that could cancel the whole error scores as it looks, from 0 to 2. These are for one that
+#: could cancel some, one that any error could be laid on, and one that moves no wrong gradient.
+PARTIAL, WEAK, IDLE = 1.5, 1.75, 4
 
 
 @dataclass(eq=False)
@@ -62,7 +65,7 @@ class Ranking:
             if later.explains and not earlier.moves and _is_unread(earlier.line, lines):
                 later.line.look, later.score = min(later.line.look, UNKNOWN), 0
         # `return out, cache` belongs to both passes.
-        suspects += [Suspect(x, score=5) for x in forward if tuple in map(type, x.values)]
+        suspects += [Suspect(x, score=IDLE + 1) for x in forward if tuple in map(type, x.values)]
 
         def order(x: Suspect) -> tuple[float, int]:
             """The first line to look wrong comes first, and the last line to look right."""
@@ -79,17 +82,17 @@ class Ranking:
         moves = self._moves(line)
         suspect.moves = wrong if moves is None else moves
         if moves is None:  # It is a size, an index or a test that nothing else will do for.
-            suspect.explains, suspect.score = True, 1.75 * look
+            suspect.explains, suspect.score = True, WEAK * look
         elif moves >= wrong and self._cancels(suspect):
             suspect.explains = True
             # A line that only hands values on can cancel any error, which says little.
             hands_on = line.statement.only_moves and len(floats_in(line.last)) > 1
-            suspect.score = max(look, 1.75) if hands_on and look > UNKNOWN else look
+            suspect.score = max(look, WEAK) if hands_on and look > UNKNOWN else look
         elif moves & wrong:
-            suspect.score = 1.5 + look
+            suspect.score = PARTIAL + look
         else:  # A call that moves nothing is left alone: it may print, or write a file.
             numbers = floats_in(line.values) or line.integers
-            suspect.score = 4 if numbers and line.statement.targets else np.inf
+            suspect.score = IDLE if numbers and line.statement.targets else np.inf
         return suspect
 
     def _moves(self, line: Reading) -> set[int] | None:
