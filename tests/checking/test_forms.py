@@ -266,6 +266,16 @@ def test_a_matrix_keeps_its_product():
     assert not check(lambda a, b: a * b, [a, b], gradient=lambda g, a, b: (g * b, a * g))
 
 
+def test_annotations_are_never_evaluated():
+    def forward(x: Unimported):  # noqa: F821
+        return x**2, x
+
+    def backward(dout: Unimported, cache):  # noqa: F821
+        return dout * cache
+
+    assert check(forward, [X], backward=backward).repair == "return 2 * (dout * cache)"
+
+
 def test_a_backward_pass_that_raises_fails():
     report = check(lambda x: (x @ W, None), [X], backward=lambda dout, cache: dout @ W)
     assert report.verdict == "fail" and "raised ValueError" in report.hint

@@ -1,6 +1,7 @@
 """Finding what there is to check among the arguments of a call, and naming it."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Callable
 from numbers import Real
 from typing import Any
@@ -36,16 +37,22 @@ def is_float(value: Any) -> bool:
     )
 
 
+def parameters_of(function: Any) -> list[inspect.Parameter]:
+    try:  # An annotation may name something that is imported for type checkers alone.
+        return list(
+            inspect.signature(function, annotation_format=Format.STRING).parameters.values()
+        )
+    except ValueError:  # NumPy's own functions may have no signature.
+        return []
+
+
 def named_arguments(function: Any, inputs: Any) -> dict[str, Any]:
     """The arguments in order, each under the name of the parameter that takes it."""
     if isinstance(inputs, dict):
         return dict(inputs)
     several = isinstance(inputs, list | tuple) or inspect.isgenerator(inputs)
     values = list(inputs) if several else [inputs]
-    try:
-        parameters = inspect.signature(getattr(function, "forward", function)).parameters.values()
-    except ValueError:  # NumPy's own functions may have no signature.
-        parameters = {}.values()
+    parameters = parameters_of(getattr(function, "forward", function))
     names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
     return {names[i] if i < len(names) else f"input {i}": x for i, x in enumerate(values)}
 

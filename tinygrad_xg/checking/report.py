@@ -2,18 +2,17 @@
 
 import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from ..core.graph import Location
 from ..ops import Array
 from .anomaly import quote
 from .tables import Block, Printable, Table, number
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 class Fault(NamedTuple):
@@ -215,10 +214,8 @@ class Report(Printable):
         'step size'
         """
         if ax is None:
-            import matplotlib.pyplot as plt
-
-            figure, ax = plt.subplots(figsize=(7, 4), layout="constrained")
-            plt.close(figure)  # Or a notebook would show it twice.
+            figure, ax = pyplot.subplots(figsize=(7, 4), layout="constrained")
+            pyplot.close(figure)  # Or a notebook would show it twice.
         rows = sorted(
             self.rows, key=lambda row: (row.verdict != "fail", -np.nan_to_num(row.error))
         )[:8]

@@ -10,6 +10,7 @@ import numpy as np
 from ...nn import Module
 from ...ops import Array
 from ...ops.tracer import accepts
+from ..arguments import parameters_of
 
 #: What a parameter is handed, going by its usual names.
 _ROLES = {
@@ -31,16 +32,9 @@ def name_of(function: Any) -> str:
     return "the lambda" if name == "<lambda>" else name
 
 
-def _parameters(function: Any) -> list[inspect.Parameter]:
-    try:
-        return list(inspect.signature(function).parameters.values())
-    except ValueError:  # NumPy's own functions may have no signature.
-        return []
-
-
 def _needed(function: Any) -> list[str]:
     """The parameters that must be given, and one such as `dout=1`, which should be."""
-    named = [p for p in _parameters(function) if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    named = [p for p in parameters_of(function) if p.kind <= p.POSITIONAL_OR_KEYWORD]
     return [p.name for p in named if p.default is p.empty or role(p.name) == "upstream"]
 
 
@@ -107,7 +101,7 @@ class Update(Form):
         return f"the step that {name_of(self.gradient)} takes, as (old - new) / {self.lr:g}"
 
     def backward(self, arguments: dict[str, Any], saved: Any, upstreams: list[Array]) -> Any:
-        named = [p.name for p in _parameters(self.gradient) if p.kind != p.VAR_POSITIONAL]
+        named = [p.name for p in parameters_of(self.gradient) if p.kind != p.VAR_POSITIONAL]
         rate = {name: self.lr for name in named if role(name) == "rate" and name not in arguments}
         given = {name: arguments[name] for name in named if name in arguments} | rate
         if len(given) > len(rate) and accepts(self.gradient, **given):
@@ -232,8 +226,8 @@ def form_of(
 def _is_backward(gradient: Any, arguments: dict[str, Any]) -> bool:
     """Whether what came as `gradient` takes an upstream gradient in place of the inputs."""
     names = _needed(gradient)
-    takes_all = any(p.kind == p.VAR_POSITIONAL for p in _parameters(gradient))
-    optional = [p.name for p in _parameters(gradient) if p.name in arguments]
+    takes_all = any(p.kind == p.VAR_POSITIONAL for p in parameters_of(gradient))
+    optional = [p.name for p in parameters_of(gradient) if p.name in arguments]
     if takes_all or len({*names, *optional}) == len(arguments) + 1:
         return "cache" in [role(name) for name in names if name not in arguments]
     if any(role(name) == "upstream" for name in names if name not in arguments):
@@ -251,7 +245,9 @@ def _upstream_at(function: Any, gradient: Any, arguments: dict[str, Any]) -> int
     inputs, names, count = list(arguments), _needed(gradient), len(arguments)
     extra = [i for i, name in enumerate(names) if name not in inputs and role(name) == "upstream"]
     if accepts(gradient, *inputs) and not extra:
-        open_ended = [p.kind for p in _parameters(gradient)].count(inspect.Parameter.VAR_POSITIONAL)
+        open_ended = [p.kind for p in parameters_of(gradient)].count(
+            inspect.Parameter.VAR_POSITIONAL
+        )
         if open_ended and names and names[0] not in inputs and len(names) != len(_needed(function)):
             raise TypeError(
                 f"is {names[0]}, in {name_of(gradient)}, the upstream gradient or the first input? "
