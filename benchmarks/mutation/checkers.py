@@ -43,7 +43,7 @@ def pytorch(network):
         warnings.filterwarnings("ignore", "Input #.* is not a double precision")
         try:
             torch.autograd.gradcheck(Function.apply, tensors)
-        except (GradcheckError, np.linalg.LinAlgError):
+        except GradcheckError, np.linalg.LinAlgError:
             return Outcome("fail")
     return Outcome("pass")
 
@@ -65,7 +65,7 @@ def jax(network):
     try:
         # A custom_vjp has no forward mode, and the mistakes are in the reverse one.
         check_grads(function, tuple(network.arrays), order=1, modes=["rev"])
-    except (AssertionError, np.linalg.LinAlgError):
+    except AssertionError, np.linalg.LinAlgError:
         return Outcome("fail")
     return Outcome("pass")
 

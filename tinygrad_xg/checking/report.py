@@ -1,18 +1,18 @@
 """What a gradient check found."""
 
+import re
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+lazy from matplotlib import pyplot
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from ..core.graph import Location
 from ..ops import Array
 from .anomaly import quote
 from .tables import Block, Printable, Table, number
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 
 class Fault(NamedTuple):
@@ -31,6 +31,43 @@ class Fault(NamedTuple):
     hint: str
     #: Where the rule of a custom op is written.
     written: Location | None = None
+
+
+@dataclass
+class WrongLine:
+    """A line of a hand-written backward pass that is at fault, and its repair if one was found.
+
+    >>> def gradient(x):
+    ...     slope = 2 * x**2
+    ...     return slope
+    >>> report = xg.gradcheck(lambda x: x**3, [[0.3, 0.7]], gradient=gradient,
+    ...                       raise_exception=False)
+    >>> report.lines[0].variable, report.lines[0].repair
+    ('slope', 'slope = 3 * x ** 2')
+    """
+
+    location: Location
+    code: str
+    variable: str | None
+    #: What the variable should have been, as a sentence, or "".
+    meaning: str
+    #: Other lines that could be at fault in its place.
+    others: list[Location] = field(default_factory=list)
+    repair: str | None = None
+    #: Where the repair was tried, as a sentence.
+    passed: str = ""
+
+    def parts(self, first: bool) -> list[Block]:
+        sure = "is" if self.repair or not self.others else "is most likely"
+        opening = f"The first wrong line {sure}" if first else "Also wrong is"
+        parts = [Block("text", f"{opening} {_place(self.location)}"), Block("code", self.code)]
+        parts += [Block("plain", self.meaning)] * bool(self.meaning)
+        if self.repair:
+            parts += [Block("text", "Write instead:"), Block("code", self.repair)]
+        parts += [Block("plain", self.passed)] * bool(self.passed)
+        for other in self.others:
+            parts += located("The fault could also be at", other)
+        return parts
 
 
 @dataclass
@@ -77,7 +114,7 @@ class Row:
 
 @dataclass(repr=False)
 class Report(Printable):
-    """The result of `gradcheck`. It is true unless the verdict is "fail".
+    """The result of `gradcheck`. It is true if the verdict is "pass" or "kink".
 
     >>> report = xg.gradcheck(np.tanh, [[0.5, 1.0]])
     >>> report.verdict, report.op, bool(report)
@@ -89,12 +126,20 @@ class Report(Printable):
     faults: list[Fault]
     notes: list[str]
     rtol: float
+    #: Whose gradient was checked, in words.
+    whose: str = ""
+    #: The float inputs and weights that were given no gradient, or were not among the inputs.
+    unchecked: list[str] = field(default_factory=list)
+    #: For hand-written NumPy code. `location`, `variable` and `repair` are those of the first.
+    lines: list[WrongLine] = field(default_factory=list)
 
     @property
     def verdict(self) -> str:
-        """One of "pass", "fail" and "kink"."""
+        """One of "pass", "fail", "kink" and "inconclusive"."""
         verdicts = {row.verdict for row in self.rows}
-        return "fail" if self.faults else "kink" if "kink" in verdicts else "pass"
+        if self.faults:
+            return "fail"
+        return next((v for v in ("inconclusive", "kink") if v in verdicts), "pass")
 
     @property
     def op(self) -> str | None:
@@ -109,7 +154,17 @@ class Report(Printable):
     @property
     def location(self) -> Location | None:
         """The file and the line to look at."""
-        return self.faults[0].location if self.faults else None
+        return next((x[0].location for x in (self.lines, self.faults) if x), None)
+
+    @property
+    def variable(self) -> str | None:
+        """What the wrong line of hand-written code assigns to."""
+        return self.lines[0].variable if self.lines else None
+
+    @property
+    def repair(self) -> str | None:
+        """A line to put in its place, with which the check passes."""
+        return self.lines[0].repair if self.lines else None
 
     @property
     def hint(self) -> str | None:
@@ -117,14 +172,16 @@ class Report(Printable):
         return self.faults[0].hint or None if self.faults else None
 
     def __bool__(self) -> bool:
-        return self.verdict != "fail"
+        return self.verdict in ("pass", "kink")
 
     def parts(self) -> list[Block | Table]:
         parts: list[Block | Table] = [Block("title", self._title())]
+        for i, line in enumerate(self.lines):
+            parts += line.parts(first=not i)
         for i, fault in enumerate(self.faults):
             if i and fault.op:
                 parts.append(Block("title", f"Also, {_accusation(fault)}."))
-            if fault.location and (not i or fault.op):
+            if fault.location and (not i or fault.op) and not self.lines:
                 parts += located("Applied at" if fault.op else "See", fault.location)
             if fault.written:
                 parts += located("The rule is at", fault.written)
@@ -133,17 +190,21 @@ class Report(Printable):
         header = "input", "", "checked", "wrong", "kinks", "worst", "analytic", "numeric", "error"
         if self.rows:
             parts.append(Table(header, [row.cells() for row in self.rows], (2, 3, 4, 6, 7, 8)))
-        return parts + [Block("note", note) for note in self.notes]
+        notes = [f"Checked: {self.whose}."] * bool(self.whose) + self.notes
+        return parts + [Block("note", note) for note in notes]
 
     def _title(self) -> str:
-        if self.verdict != "fail":
-            return "Gradient check passed" + (", with kinks." if self.verdict == "kink" else ".")
+        if self:
+            title = "Gradient check passed" + (", with kinks." if self.verdict == "kink" else ".")
+            rest = f" Not checked: {', '.join(self.unchecked)}."
+            return title + rest * bool(self.unchecked)
         if self.op:
             return f"Gradient check failed: {_accusation(self.faults[0])}."
-        names = ", ".join(row.name for row in self.rows if row.verdict == "fail")
-        return f"Gradient check failed for {names}."
+        names = ", ".join(row.name for row in self.rows if row.verdict == self.verdict)
+        outcome = "failed" if self.faults else "is inconclusive"
+        return f"Gradient check {outcome}" + f" for {names}" * bool(names) + "."
 
-    def plot(self, ax: "Axes | None" = None) -> "Figure":
+    def plot(self, ax: Axes | None = None) -> Figure:
         """Draw the error of each input's worst entry against the step size.
 
         A right gradient makes a V, with rounding on the left and curvature on the right. A wrong
@@ -153,10 +214,8 @@ class Report(Printable):
         'step size'
         """
         if ax is None:
-            import matplotlib.pyplot as plt
-
-            figure, ax = plt.subplots(figsize=(7, 4), layout="constrained")
-            plt.close(figure)  # Or a notebook would show it twice.
+            figure, ax = pyplot.subplots(figsize=(7, 4), layout="constrained")
+            pyplot.close(figure)  # Or a notebook would show it twice.
         rows = sorted(
             self.rows, key=lambda row: (row.verdict != "fail", -np.nan_to_num(row.error))
         )[:8]
@@ -179,7 +238,13 @@ class Report(Printable):
 def located(words: str, location: Location) -> list[Block]:
     """A place in the user's code, and the line that stands there."""
     code = quote(location)
-    return [Block("text", f"{words} {location}"), *[Block("code", code)] * bool(code)]
+    return [Block("text", f"{words} {_place(location)}"), *[Block("code", code)] * bool(code)]
+
+
+def _place(location: Location) -> str:
+    """A notebook's cell has a made-up file name, which tells the reader nothing."""
+    in_cell = re.search(r"ipykernel_\d+|<ipython-input", location.file)
+    return f"line {location.line} of its cell" if in_cell else str(location)
 
 
 def _accusation(fault: Fault) -> str:
@@ -187,7 +252,7 @@ def _accusation(fault: Fault) -> str:
 
 
 class GradcheckError(AssertionError):
-    """A failed gradient check. Its message is the report, which is also kept as `report`.
+    """A failed or inconclusive check. Its message is the report, which is also kept as `report`.
 
     >>> try:
     ...     xg.gradcheck(lambda x: x * x.detach(), [3.0])

@@ -1,8 +1,10 @@
 """Running the user's function so that it leaves no trace, and draws the same numbers each time."""
 
 import inspect
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,7 @@ class Sandbox:
 
     def __init__(self, *functions: Any) -> None:
         near: list[Any] = [getattr(function, "__self__", function) for function in functions]
-        near += [value for function in functions for value in named_by(function)]
+        near += [value for function in functions for value in named_by(function).values()]
         for model in [x for x in near if isinstance(x, Module)]:
             near += [value for module in model.modules() for value in vars(module).values()]
         sources = [x.bit_generator for x in near if isinstance(x, np.random.Generator)]
@@ -45,13 +47,38 @@ class Sandbox:
                 old_source.set_state(old_state)
 
 
-def named_by(function: Any) -> list[Any]:
-    """The values of the outer and global variables that a function uses."""
+def named_by(function: Any) -> dict[str, Any]:
+    """The outer and global variables that a function uses."""
     if not inspect.isfunction(function):
-        return []
-    found = []
-    for cell in function.__closure__ or ():
+        return {}
+    code, scope = function.__code__, function.__globals__
+    found = {name: scope[name] for name in global_names(code) if name in scope}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # The variable may get its value only after the check.
-            found.append(cell.cell_contents)
-    scope = function.__globals__
-    return found + [scope[name] for name in function.__code__.co_names if name in scope]
+            found[name] = cell.cell_contents
+    return found
+
+
+def global_names(code: CodeType) -> list[str]:
+    """The names that a function may look up, with those in its lambdas and comprehensions."""
+    return [name for part in codes_in(code) for name in part.co_names]
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    """Some code, and all that is nested in it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)
+
+
+def codes_run(action: Callable[[], Any]) -> set[CodeType]:
+    """The Python functions that an action calls, however it gets on."""
+    codes, before = set(), sys.gettrace()
+    sys.settrace(lambda frame, event, argument: codes.add(frame.f_code))
+    try:
+        with suppress(Exception):
+            action()
+    finally:
+        sys.settrace(before)
+    return codes

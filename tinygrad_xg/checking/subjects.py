@@ -1,6 +1,6 @@
 """What a check is run on: a function of named arrays, and the gradient that it claims."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -14,7 +14,7 @@ from ..nn import Module
 from ..ops import Array
 from ..ops.nested import find_nested
 from .arguments import is_float, map_named, named_arguments
-from .differences import EPS, SAFETY, Site, length, random_upstream
+from .differences import EPS, SAFETY, Site, length, random_upstream, sizes_of
 from .replay import each, replay
 from .sandbox import Sandbox
 
@@ -33,6 +33,8 @@ class Run:
     sources: list[Any] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
+    #: How far a replay of the graph is from the function, once that has been measured.
+    gap: float | None = None
 
     @property
     def eps(self) -> float:
@@ -68,6 +70,8 @@ class Subject:
     names: list[str]
     values: list[Array]
     sandbox: Sandbox
+    #: Whose gradient it is, for the report.
+    whose = "the gradient that tinygrad_xg's backward pass gives"
 
     def outputs(self, values: Sequence[Array]) -> list[Array]:
         """Call the function, and leave no trace."""
@@ -75,6 +79,10 @@ class Subject:
 
     def run(self, values: list[Array], rng: np.random.Generator) -> Run:
         """Call the function, and take its gradient under a random upstream gradient."""
+        raise NotImplementedError
+
+    def unchecked(self, run: Run) -> list[str]:
+        """What else the outputs depend on, that could have a gradient."""
         raise NotImplementedError
 
     def site(self, run: Run, i: int, rng: np.random.Generator) -> Site:
@@ -91,6 +99,9 @@ class Subject:
 class TensorSubject(Subject):
     """`call()` reads `tensors`. They are lent other arrays, so it may reach them by any route."""
 
+    #: Whether one of the outputs could be meant as the gradient of another.
+    may_hold_gradient = False
+
     def __init__(
         self,
         call: Callable[[], Any],
@@ -104,7 +115,7 @@ class TensorSubject(Subject):
         self._widened = [(x, x.array.astype(np.float64)) for x in constants]
 
     @classmethod
-    def of(cls, function: Any, inputs: Any, loss: Any, target: Any) -> "TensorSubject":
+    def of(cls, function: Any, inputs: Any, loss: Any, target: Any) -> TensorSubject:
         """What `gradcheck(function, inputs, loss=loss, target=target)` is asked to check."""
         found: dict[int, tuple[str, Tensor]] = {}
         leaves: dict[int, Tensor] = {}
@@ -146,7 +157,7 @@ class TensorSubject(Subject):
         with self.sandbox():
             for tensor, array in (*self._widened, *zip(self.tensors, values, strict=True)):
                 tensor.array = array
-            return _float_tensors(self.call())
+            return float_tensors(self.call())
 
     def outputs(self, values: Sequence[Array]) -> list[Array]:
         return [y.array for y in self.results(values)]
@@ -172,6 +183,16 @@ class TensorSubject(Subject):
             found = propagate(seeds, set(self.tensors), retain_graph=True)
         return [found.get(x, np.zeros(x.shape)) for x in self.tensors]
 
+    def unchecked(self, run: Run) -> list[str]:
+        sources = {x for node in history(run.sources) for x in node.sources}
+        count = sum(isinstance(x, Tensor) and x.size > 0 for x in sources - set(self.tensors))
+        return [f"{count} tensor{'s' * (count > 1)} that the function closes over"] * bool(count)
+
+    def gradient_of(self, run: Run, output: int) -> list[Array]:
+        """The gradients of one output alone."""
+        upstreams = [np.full(out.shape, float(i == output)) for i, out in enumerate(run.outputs)]
+        return self._backward(run.sources, upstreams)
+
     def is_linear(self, run: Run, rng: np.random.Generator) -> bool:
         """Whether gradients add up as their upstream gradients do.
 
@@ -194,33 +215,51 @@ class TensorSubject(Subject):
         site.magnitude = length(np.array(sizes))
         site.width = max([node.out.size for node in nodes], default=0)
 
-        def replayed(stack: Array) -> Array:
-            with self.sandbox():
-                found = replay(nodes, self.tensors[i], stack, set(run.sources))
-            rows = [
-                np.broadcast_to(found.get(source, out), (len(stack), *out.shape))
-                for source, out in zip(run.sources, run.outputs, strict=True)
-            ]
-            return np.hstack([row.reshape(len(stack), -1) for row in rows])
-
         # The graph is not the whole function if a value has left it, or if Python took a branch.
-        move = site.eps ** (1 / 3) * site.sizes * random_upstream(site.sizes.shape, rng)
-        stack = site.x + np.multiply.outer([1, -1], move.reshape(site.x.shape))
-        direct, rises = site.evaluate, site.rises(stack)
-        site.evaluate = replayed
+        # One test of all the inputs together is usually enough.
+        if run.gap is None:
+            run.gap = self._gap(run, range(len(self.tensors)), rng)
         noise = SAFETY * site.eps * max(site.magnitude, length(site.upstream * site.out))
-        if not (np.abs(site.rises(stack) - rises) <= noise).all():
-            site.evaluate = direct
+        if run.gap <= noise or self._gap(run, [i], rng) <= noise:
+            site.evaluate = lambda stack: self._replayed(run, nodes, {self.tensors[i]: stack})
         return site
 
-    def derivative(self, rng: np.random.Generator) -> "TensorSubject":
+    def _replayed(self, run: Run, nodes: list[Node], stacks: dict[Any, Array]) -> Array:
+        """A row of outputs for each row of the stacks."""
+        with self.sandbox():
+            found, count = replay(nodes, stacks, set(run.sources)), len(next(iter(stacks.values())))
+        rows = [
+            np.broadcast_to(found.get(source, out), (count, *out.shape))
+            for source, out in zip(run.sources, run.outputs, strict=True)
+        ]
+        return np.hstack([row.reshape(count, -1) for row in rows])
+
+    def _gap(self, run: Run, moved: Iterable[int], rng: np.random.Generator) -> float:
+        """How far the replay is from the function, with these values moved to either side."""
+        stacks, step = {}, run.eps ** (1 / 3)
+        for i in moved:
+            x = run.values[i]
+            move = step * sizes_of(x).reshape(x.shape) * random_upstream(x.shape, rng)
+            stacks[self.tensors[i]] = np.stack([x + move, x - move])
+
+        def call(side: int) -> Array:
+            pairs = zip(self.tensors, run.values, strict=True)
+            return _flat(
+                self.outputs([stacks[t][side, ...] if t in stacks else x for t, x in pairs])
+            )
+
+        out = _flat(run.outputs)
+        gaps = each(call, range(2), out.size) - self._replayed(run, run.nodes, stacks)
+        return float(np.abs(np.where(np.isfinite(out), gaps, 0) @ _flat(run.upstreams)).max())
+
+    def derivative(self, rng: np.random.Generator) -> TensorSubject:
         """The gradient, as a function of the same tensors and of the upstream gradient."""
         weights = [
             Tensor(g, requires_grad=True) for g in random_upstreams(self.outputs(self.values), rng)
         ]
 
         def call() -> Any:
-            pairs = zip(_float_tensors(self.call()), weights, strict=True)
+            pairs = zip(float_tensors(self.call()), weights, strict=True)
             seeds = [(y.source, g) for y, g in pairs if y.source is not None]
             found = propagate(seeds, set(self.tensors), retain_graph=True, create_graph=True)
             return [found.get(x, np.zeros(x.shape)) for x in self.tensors]
@@ -238,7 +277,7 @@ def rounded(node: Node) -> Array:
     return np.abs(node.out) + (node.op.name in ("log_softmax", "logsumexp", "cross_entropy"))
 
 
-def _float_tensors(result: Any) -> list[Tensor]:
+def float_tensors(result: Any) -> list[Tensor]:
     """The floats that a function returned. Plain ones have left the graph, and count too."""
     found = find_nested(Tensor | np.ndarray | np.generic | float, result)
     tensors = [x if isinstance(x, Tensor) else wrap(np.asarray(x)) for x in found]
