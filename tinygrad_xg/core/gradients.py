@@ -50,7 +50,7 @@ def backward(output: Tensor, gradient: Any, retain_graph: bool | None, create_gr
             if tensor is None or not tensor._requires_grad:
                 continue
             if tensor.grad is None:
-                tensor.grad = _own(total)
+                tensor.grad = _own(total) if create_graph else wrap(total)
             else:
                 tensor._replace_grad(tensor.grad + _own(total))
     finally:

@@ -12,12 +12,18 @@ from .mode import mode
 from .views import REPLACED
 
 
+KEPT_AS_THEY_ARE: set[type] = {np.ndarray}
+
+
 class Lazy:
     """Takes the place of an array that is still to be computed, or that compiled code keeps."""
 
     __slots__ = ()
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
+
+    def __init_subclass__(cls) -> None:
+        KEPT_AS_THEY_ARE.add(cls)
 
     def materialize(self) -> Any:
         """The values, as a NumPy array."""
@@ -60,7 +66,7 @@ class Stateful(Tracer):
     def array(self, array: Array) -> None:
         if mode.journal is not None:
             mode.journal.note_array(self)
-        self._array = array if type(array) is np.ndarray else held(array)
+        self._array = array if type(array) in KEPT_AS_THEY_ARE else held(array)
 
     @property
     def grad(self) -> Any:
@@ -72,9 +78,10 @@ class Stateful(Tracer):
     @grad.setter
     def grad(self, grad: Any) -> None:
         if grad is not None:
-            if not isinstance(grad, Stateful) or grad.dtype != self.dtype:
-                grad = self._wrap(values_of(grad, self.dtype))
-            if grad.shape != self.shape:
+            own = self._array
+            if not isinstance(grad, Stateful) or grad._array.dtype != own.dtype:
+                grad = self._wrap(values_of(grad, own.dtype))
+            if grad._array.shape != own.shape:
                 raise ValueError(f"a gradient of shape {grad.shape} does not fit {self.shape}")
             if grad._view is REPLACED:
                 grad._view = None

@@ -13,7 +13,7 @@ from .conversions import Convertible
 from .graph import Node, serials
 from .hooks import Watchable
 from .mode import mode
-from .state import held, values_of
+from .state import KEPT_AS_THEY_ARE, held, values_of
 from .views import mark_as_view
 from .writes import Writable
 lazy from . import gradients
@@ -175,7 +175,7 @@ def _output(
 def wrap(array: Array, node: Any = None, blank: Any = None) -> Tensor:
     """A tensor around an array of our own making, which therefore needs no copy."""
     tensor = object.__new__(Tensor) if blank is None else blank
-    tensor._array = array if type(array) is np.ndarray else held(array)
+    tensor._array = array if type(array) in KEPT_AS_THEY_ARE else held(array)
     tensor.node, tensor._requires_grad, tensor.hooks = node, node is not None, ()
     tensor._grad = tensor._name = tensor._view = tensor._data = tensor._usage = None
     tensor._serial = next(serials)

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
+from .dense import in_one_instruction
 from .module import Module, Parameter, members
 
 
@@ -178,6 +179,8 @@ class Sequential(ModuleList):
         super().__init__(modules[0] if named else modules)
 
     def forward(self, input: Any) -> Any:
+        if (output := in_one_instruction(self._parts.values(), input)) is not None:
+            return output
         for module in self._parts.values():
             input = module(input)
         return input

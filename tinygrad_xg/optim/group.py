@@ -29,6 +29,8 @@ class Group(MutableMapping[str, Any]):
         self._numbers, self._switches = frozenset(numbers), frozenset(settings) - numbers
         #: Which numbers are not 0. An update asks this, never the number, to skip a term.
         self.uses: dict[str, bool] = {}
+        #: The tensors that hold the numbers, and a hashable form of the other settings.
+        self.taken_apart: tuple[list[Tensor], Any] = [], ((),)
         self.update(settings)
 
     def __getitem__(self, name: str) -> Any:
@@ -40,9 +42,15 @@ class Group(MutableMapping[str, Any]):
         return as_number(value.array)
 
     def __setitem__(self, name: str, value: Any) -> None:
-        if name not in self._numbers:
+        is_rate = name == "lr" and name in self._items
+        if name in self._numbers:
+            self._set_numbers(name, value)
+        else:
             self._items[name] = value
-            return
+        if not is_rate:
+            self._take_apart()
+
+    def _set_numbers(self, name: str, value: Any) -> None:
         several = isinstance(value, tuple | list)
         numbers = [_checked(name, x) for x in (value if several else [value])]
         if name not in self._items:
@@ -61,8 +69,7 @@ class Group(MutableMapping[str, Any]):
         """Everything but "params", as it is now."""
         return {name: self[name] for name in self._items if name != "params"}
 
-    def taken_apart(self) -> tuple[list[Tensor], Any]:
-        """The tensors that hold the numbers, and a hashable form of the other settings."""
+    def _take_apart(self) -> None:
         numbers: list[Tensor] = []
         rest: list[Any] = [tuple(self.uses.items())]
         for name, value in self._items.items():
@@ -72,7 +79,7 @@ class Group(MutableMapping[str, Any]):
                 rest.append((name, len(value) if several else 0, None))
             elif name in self._switches:
                 rest.append((name, None, bool(value)))
-        return numbers, tuple(rest)
+        self.taken_apart = numbers, tuple(rest)
 
     @staticmethod
     def put_together(
@@ -87,6 +94,7 @@ class Group(MutableMapping[str, Any]):
 
     def __delitem__(self, name: str) -> None:
         del self._items[name]
+        self._take_apart()
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._items)

@@ -155,17 +155,18 @@ class Optimizer:
         """Put a whole group's update on the tape as one instruction, if its code is ours."""
         if type(params[0]._grad._array) is np.ndarray and not mode.interpreter.traces_arrays:
             return False
-        methods = (getattr(x, "__func__", None) for x in (self.update, self.count_step))
-        if not _OURS.issuperset(methods):
+        update = getattr(self.update, "__func__", None)
+        if update not in _OURS or getattr(self.count_step, "__func__", None) not in _OURS:
             return False
         tensors: list[Tensor] = []
         names = []
         for p in params:
             state = self.state[p]
-            tensors += (p, *state.values())
+            tensors.append(p)
+            tensors += state.values()
             names.append(tuple(state))
-        numbers, settings = group.taken_apart()
-        head = (_run_update, type(self), self.update.__func__, tuple(names), settings)  # type: ignore[attr-defined]
+        numbers, settings = group.taken_apart
+        head = (_run_update, type(self), update, tuple(names), settings)
         return mode.interpreter.replace(head, [*tensors, *[p._grad for p in params], *numbers])
 
     def zero_grad(self, set_to_none: bool = True) -> None:

@@ -39,7 +39,8 @@ def _by_construction(tape: Any, slot: int) -> tuple[float, float] | None:
             if tape.results[slot].dtype == bool:
                 return 0, 1
             if run is not run_op and run is not run_array_op:
-                return None
+                last = x.signature.ops[x.signature.positions[slot - x.slots.start]]
+                return (0, 1) if last in (activations.sigmoid, activations.softmax) else None
             if op is activations.sigmoid or op is activations.softmax:
                 return 0, 1
             if op in _POSITIONS:

@@ -5,9 +5,11 @@ and that function's first arguments. The settings come next, and the operands la
 """
 
 import functools
+import math
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -31,6 +33,8 @@ def frozen(settings: Any) -> Any:
     kind = type(settings)
     if kind is int or kind is str or settings is None:
         return settings
+    if kind is float:
+        return kind, settings, math.copysign(1, settings)  # To ==, -0.0 is 0.0.
     if kind is dict:
         return tuple([(name, frozen(x)) for name, x in settings.items()])
     if kind is slice:
@@ -39,7 +43,7 @@ def frozen(settings: Any) -> Any:
         return kind, *[x if type(x) is int else frozen(x) for x in settings]
     if isinstance(settings, Tracer | np.ndarray):
         raise TypeError("an array is not a setting")
-    return kind, repr(settings) if kind is float else settings
+    return kind, settings
 
 
 def as_tensors(operands: Sequence[Array], tracked: int, plain: int = 0) -> list[Any]:
@@ -87,11 +91,13 @@ def plainly(recording: bool = False) -> using:
     return using(interpreter=EAGER, recording=recording, **unseen)
 
 
-class Signature(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Signature:
     """What is known of an instruction before it runs."""
 
-    #: For each result that is not None: its position, form, shape and dtype.
-    results: Sequence[tuple[int, Form, tuple[int, ...], Any]] = ()
+    #: For each result that is not None: its form, shape and dtype; and its position.
+    results: Sequence[tuple[Form, tuple[int, ...], Any]] = ()
+    positions: Sequence[int] = ()
     #: For each result, the op of its node. None if it has no gradient.
     ops: Sequence[Op | None] = ()
     several: bool = False  # The results are in a tuple.
@@ -148,7 +154,8 @@ def _trace(function: Callable[..., Any], operands: Sequence[Any]) -> Signature:
     )
     calls: list[Any] = [x.function for x in program.values if isinstance(x, Call)]
     return Signature(
-        [(i, form, *shape_and_dtype(form)) for i, form in forms],
+        [(form, *shape_and_dtype(form)) for _, form in forms],
+        [i for i, _ in forms],
         [node and node.op for node in nodes],
         several,
         work,

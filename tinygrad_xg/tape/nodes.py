@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..core import mode, using, wrap
-from ..core.graph import Node, caller, history, serials
+from ..core.graph import Node, history, serials
 from ..ops import Array, Op
 from ..ops.operands import match_floats
 from .instructions import fill
@@ -16,12 +16,12 @@ class LazyNode(Node):
     """One op, whose arrays are computed when somebody asks for them."""
 
     def __init__(
-        self, op: Op, key: Any, sources: list[Any], saved: list[Any], settings: Any, names: Any
+        self, op: Op, key: Any, sources: Any, saved: Any, settings: Any, names: Any, caller: Any
     ) -> None:
-        self.op, self.key, self.sources, self.settings = op, key, sources, settings
+        self.op, self.key, self.sources = op, key, sources
         self.saved: Any = saved  # the operands, then the result
-        self.names, self.serial, self.modules = names, next(serials), mode.modules
-        self._caller = caller(4)
+        self.settings, self.names, self._caller = settings, names, caller
+        self.serial, self.modules = next(serials), mode.modules
 
     @property
     def inputs(self) -> list[Array]:  # type: ignore[override]
@@ -111,9 +111,9 @@ class FoldedNode(Node):
     settings: Any = _Unfolding()
     names: Any = _Unfolding()
 
-    def __init__(self, call: Call, position: int, op: Op) -> None:
+    def __init__(self, call: Call, position: int, op: Op, caller: Any) -> None:
         self.call, self.position, self.op = call, position, op
-        self.serial, self.modules, self._caller = call.serial, mode.modules, caller(4)
+        self.serial, self.modules, self._caller = call.serial, mode.modules, caller
 
     @property
     def freed(self) -> bool:

@@ -54,8 +54,12 @@ def _nobody() -> None:
     return None
 
 
+def _somebody() -> bool:
+    return True
+
+
 class Memory:
-    """An array in some buffer's layout. `holder()` is the `LazyArray` that it stands for."""
+    """An array in some buffer's layout. It is free if `holder()` is None."""
 
     __slots__ = ("address", "array", "holder", "layout")
 
@@ -135,7 +139,7 @@ class Program:
     def __init__(self, tape: Tape, live: Sequence[int], read: Sequence[int]) -> None:
         instructions, results = tape.at.instructions(), tape.results
         forms = [form_of(x) for x in tape.inputs]
-        holders = [tape.holders.get(id(x)) for x in tape.inputs]
+        holders = tape.owners()
         replaced = {
             x._array.slot: i
             for i, x in enumerate(holders)
@@ -189,7 +193,7 @@ class Program:
             (s, port) for s, port in written if s in read and port.buffer.nbytes > _LARGE
         ]
         self._written = [pair for pair in written if pair not in self._given]
-        self._resident = self._written + [(slot, ports[i]) for slot, i in replaced.items()]
+        self._resident = [(slot, ports[i]) for slot, i in replaced.items()]
         self._borrowing = [port for _, port in self._read if port.buffer.nbytes > _LARGE]
         for _, port in self._small:
             port.vacate()
@@ -204,7 +208,10 @@ class Program:
                     if x and x.layout == port.buffer.layout and _holders(inputs, i) <= _UNHELD:
                         port.attach(x)
                     else:
+                        if x is not None:
+                            x.holder = weakref.ref(inputs[i])
                         port.fill(inputs[i])
+                    port.memory.holder = _somebody
             for i, port in self._read:
                 x = inputs[i]
                 if x.memory is not port.memory if type(x) is LazyArray else x is not port.source:
@@ -235,9 +242,11 @@ class Program:
         results, ref = tape.results, weakref.ref
         for slot, port in self._resident:  # The memory now stands for the result.
             lazy = results[slot]
-            lazy.memory = memory = port.memory
-            lazy.value = lazy.tape = None
-            memory.holder = ref(lazy)
+            lazy.memory, lazy.value, lazy.tape = port.memory, None, None
+        for slot, port in self._written:
+            lazy = results[slot]
+            lazy.memory, lazy.value, lazy.tape = port.memory, None, None
+            port.memory.holder = ref(lazy)
         for slot, port in self._small:
             lazy = results[slot]
             lazy.value, lazy.tape = port.memory.array.copy(), None

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core import EAGER, Tensor, mode, using, wrap
 from ..core.backward import propagate
-from ..core.graph import history
+from ..core.graph import caller, history
 from ..core.interpreter import Interpreter
 from ..core.tensor import apply
 from ..core.views import mark_as_view
@@ -122,64 +122,57 @@ class Recorder(Interpreter):
 
     # Ops and composites
 
-    def _gather(self, tape: Tape, x: Tensor) -> Any:
-        """A parameter's array, which the tape may come to update in place."""
-        array = x._array
-        if type(array) is np.ndarray:
-            lazy = LazyArray.of(array)
-            if x._array is array:  # unless another thread has just written to it
-                x._array = lazy
-            array = lazy
-        if array.tape is None:
-            tape.holders[id(array)] = x
-        return array
+    def _take_apart(self, tape: Tape, inputs: Sequence[Any], operands: list[Any]) -> Any:
+        """Put each tensor's array in its place in `operands`.
+
+        Gives where each input's gradient goes, a bit for each that has one, and the others' names.
+        """
+        sources: list[Any] = [None] * len(inputs)
+        names, tracked, i = None, 0, 0
+        for x in inputs:
+            if isinstance(x, Tensor):
+                array = x._array
+                if self.captures:
+                    array = self.peek(x)
+                elif x._usage is not None:  # The tape may come to update a parameter in place.
+                    if type(array) is np.ndarray:
+                        array = _made_lazy(x, array)
+                    tape.holders[id(array)] = x
+                operands[i] = array
+                if x._requires_grad:
+                    sources[i] = x if x.node is None else x.node
+                    tracked |= 1 << i
+                elif x._name is not None:
+                    names = {**(names or {}), i: x._name}
+            i += 1  # noqa: SIM113 (This is the tape's innermost loop.)
+        return sources, tracked if mode.recording else 0, names
 
     def apply(self, op: Op, inputs: Sequence[Array], settings: dict[str, Any]) -> Any:
         tape = self.tape_for(inputs, op)
         if tape is None:
             return self._not_recorded(inputs, apply(op, inputs, settings))
-        operands: list[Any] = []
-        sources: list[Any] = []
-        names, tracked, bit, captures = None, 0, 1, self.captures
+        operands = []
         for x in inputs:
-            source = None
-            if isinstance(x, Tensor):
-                if captures:
-                    operands.append(self.peek(x))
-                else:
-                    operands.append(x._array if x._usage is None else self._gather(tape, x))
-                if x._requires_grad:
-                    source, tracked = x if x.node is None else x.node, tracked | bit
-                elif x._name is not None:
-                    names = {**(names or {}), len(sources): x._name}
-            elif (array := _operand(op, operand(x), inputs)) is not None:
-                operands.append(array)
-            else:
+            if not isinstance(x, Tensor) and (x := _operand(op, operand(x), inputs)) is None:
                 return apply(op, inputs, settings)
-            sources.append(source)
-            bit += bit
-        tracked = tracked if mode.recording else 0
+            operands.append(x)
+        sources, tracked, names = self._take_apart(tape, inputs, operands)
         if op not in BUILT_IN:
             return self._apply_own(op, operands, sources if tracked else None, settings, names)
 
         key = frozen(settings) if settings else ()
-        results = self._append((run_op, op, tracked, key), settings, operands)
+        checked = op in INDEXED and not self.captures and indices_fit(op, operands, settings)
+        tape = self.tape or self._current()  # That check may have had to run it.
+        results = tape.append((run_op, op, tracked, key), settings, operands, checked)
         if results is None:
             return self._at_once(apply, op, inputs, settings)
         node = None
-        if tracked and op.rules and results[0].dtype.kind == "f":
-            node = LazyNode(op, key, sources, operands + results, settings, names)
+        if tape.at.signature.ops[0] is not None:
+            node = LazyNode(op, key, sources, operands + results, settings, names, tape.at.caller())
         tensor = wrap(results[0], node)
         if op in VIEWS and len(inputs) == 1:
             mark_as_view(tensor, inputs[0], op, settings)
         return tensor
-
-    def _append(self, head: Any, settings: Any, operands: list[Any]) -> list[LazyArray] | None:
-        """Add an op to the tape. Checking its indices may have to run that first."""
-        op, checked = head[1], False
-        if op in INDEXED and not self.captures:
-            checked = indices_fit(op, operands, settings)
-        return self._current().append(head, settings, operands, checked)
 
     def _current(self) -> Tape:
         if self.tape is None:
@@ -197,7 +190,7 @@ class Recorder(Interpreter):
         for k, tensor in enumerate(tensors):
             if sources is not None and op.rules and tensor.dtype.kind == "f":
                 own, saved = op.output(k) if type(out) is tuple else op, [*operands, tensor._array]
-                tensor.node = LazyNode(own, None, sources, saved, settings, names)
+                tensor.node = LazyNode(own, None, sources, saved, settings, names, caller())
                 tensor._requires_grad = True
         return tuple(tensors) if type(out) is tuple else tensors[0]
 
@@ -206,10 +199,14 @@ class Recorder(Interpreter):
             return None
         if self.tape is not None and self.tape.at.is_full:
             self.flush()
-        operands = [_operand(op, x if _is_kept(x) else _copied(x), inputs) for x in inputs]
-        if any(x is None for x in operands):
-            return None
-        results = self._append((run_array_op, op, frozen(settings)), settings, operands)
+        operands = []
+        for x in inputs:
+            if (x := _operand(op, x if _is_kept(x) else _copied(x), inputs)) is None:
+                return None
+            operands.append(x)
+        checked = op in INDEXED and not self.captures and indices_fit(op, operands, settings)
+        head = (run_array_op, op, frozen(settings) if settings else ())
+        results = (self.tape or self._current()).append(head, settings, operands, checked)
         return results and results[0]
 
     def call(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -222,64 +219,56 @@ class Recorder(Interpreter):
                 return self._not_recorded(args, function(*args, **kwargs))
             finally:
                 mode.interpreter = self
-        operands: list[Any] = []
-        sources: list[Any] = []
-        rest, names, tracked, plain, bit = list(args), None, 0, 0, 1
-        for i, x in enumerate(args):
-            source = None
-            if isinstance(x, Tensor):
-                shared = x._usage is None or self.captures
-                operands.append(self.peek(x) if shared else self._gather(tape, x))
-                if x._requires_grad:
-                    source, tracked = x if x.node is None else x.node, tracked | bit
-                elif x._name is not None:
-                    names = {**(names or {}), len(sources): x._name}
-            elif type(x) is np.ndarray or (type(x) is Taped and not x.weak):
-                operands.append(x._snapshot() if isinstance(x, Taped) else x.copy())
-                plain |= bit
-            else:
-                continue
-            rest[i] = Tensor
-            sources.append(source)
-            bit += bit
+        inputs: list[Any] = []
+        rest, key, plain = [], [], 0
         try:
-            key = tuple([x if type(x) in _SIMPLE else frozen(x) for x in rest])
-            hash(key := (key, frozen(kwargs)) if kwargs else key)
+            for x in args:
+                kind = type(x)
+                if isinstance(x, Tensor):
+                    inputs.append(x)
+                    x = kind = Tensor
+                elif kind is np.ndarray or (kind is Taped and not x.weak):
+                    plain |= 1 << len(inputs)
+                    inputs.append(x.copy() if kind is np.ndarray else x._snapshot())
+                    x = kind = Tensor
+                rest.append(x)
+                key.append(x if kind in _SIMPLE else frozen(x))
+            hash(whole := (*key, frozen(kwargs)) if kwargs else tuple(key))
         except TypeError:  # There are arrays in lists or keywords, so it goes op by op.
             return function(*args, **kwargs)
+        sources, tracked, names = self._take_apart(tape, inputs, operands := inputs.copy())
         checked = function.safe is not None and (self.captures or function.safe(*args, **kwargs))
-        head = (run_composite, function, tracked if mode.recording else 0, plain, key)
-        tape, settings = self._current(), (rest, kwargs)
+        head, settings = (run_composite, function, tracked, plain, whole), (rest, kwargs)
+        tape = self.tape or self._current()
         results = tape.append(head, settings, operands, checked)
         if results is None:
             return self._at_once(function, *args, **kwargs)
 
         signature, call = tape.at.signature, None
         tensors: list[Any] = [None] * len(signature.ops)
-        for (k, *_), lazy in zip(signature.results, results, strict=True):
+        for k, lazy in zip(signature.positions, results, strict=False):
             node = None
             if (op := signature.ops[k]) is not None:
                 call = call or Call(head, settings, operands, sources, names)
-                node = FoldedNode(call, k, op)
+                node = FoldedNode(call, k, op, tape.at.caller())
                 call.outputs[k] = weakref.ref(node)
             tensors[k] = wrap(lazy, node)
         return tuple(tensors) if signature.several else tensors[0]
 
     def replace(self, head: tuple[Any, ...], tensors: Sequence[Tensor]) -> bool:
-        if self.tape is None and self.tape_for(tensors[:1]) is None:
+        if mode.observer is not None or (self.tape is None and not self.tape_for(tensors[:1])):
             return False
         tape, journal = self._current(), mode.journal
         operands = list(map(self.peek, tensors)) if self.captures else [x._array for x in tensors]
-        if mode.observer is not None or not _ARRAYS.issuperset(map(type, operands)):
-            return False
-        results = tape.append(head, None, operands)
+        results = tape.append(head, None, operands) if _ARRAYS.issuperset(map(type, operands)) else None
         if results is None:
             return False
-        tape.holders.update(zip(map(id, operands), tensors, strict=True))
-        for result_, lazy in zip(tape.at.signature.results, results, strict=True):
-            if journal is not None:
-                journal.note_array(tensors[result_[0]])
-            tensors[result_[0]]._array = lazy
+        tape.updates.append((tape.at, tensors))
+        positions = tape.at.signature.positions
+        for k in positions if journal is not None else ():
+            journal.note_array(tensors[k])
+        for k, lazy in zip(positions, results, strict=False):
+            tensors[k]._array = lazy
         return True
 
     # Array code
@@ -342,8 +331,8 @@ class Recorder(Interpreter):
             if not retain_graph:
                 for node in whole.nodes:
                     node.free()
-            pairs = zip(tape.at.signature.results, results, strict=True)
-            return {whole.leaves[result_[0]]: lazy for result_, lazy in pairs}
+            leaves = whole.leaves
+            return {leaves[k]: x for k, x in zip(tape.at.signature.positions, results, strict=False)}
         whole = None
         with self.tracing_arrays():  # Each rule and hook runs, and what it does is recorded.
             seeds = [(source, exposed(seed)) for source, seed in seeds]
@@ -383,8 +372,15 @@ class Recorder(Interpreter):
         return True
 
 
-_SIMPLE = frozenset([type, str, type(None)])
+_SIMPLE = frozenset([Tensor, int, str, type(None)])
 _ARRAYS = frozenset([LazyArray, np.ndarray])
+
+
+def _made_lazy(tensor: Tensor, array: Any) -> LazyArray:
+    lazy = LazyArray.of(array)
+    if tensor._array is array:  # unless another thread has just written to it
+        tensor._array = lazy
+    return lazy
 
 
 def _is_kept(x: Any) -> bool:

@@ -4,12 +4,14 @@ import functools
 import sys
 import threading
 from collections.abc import Sequence
+from types import CodeType
 from typing import Any
 
 import numpy as np
 
 from ..core import Tensor, mode
 from ..ops import Array
+from ..ops.op import PACKAGE
 from . import costs
 from .instructions import Signature, arrays_in, plainly, signature_of
 from .lazy import LazyArray, concrete
@@ -38,6 +40,19 @@ class Branch:
         self.work = self.saving = 0.0
         self.is_plain = True  # The instruction can neither fail nor fill the tape.
         self.is_full = False
+        self._depth = 1
+
+    def caller(self) -> tuple[CodeType, int]:
+        """The core's `caller`. The user's frame is mostly as far up as it was the last time."""
+        try:
+            frame = sys._getframe(self._depth)
+        except ValueError:
+            frame = sys._getframe()
+        if frame.f_code.co_filename.startswith(PACKAGE):
+            frame, self._depth = sys._getframe(), 0
+            while frame.f_code.co_filename.startswith(PACKAGE) and frame.f_back:
+                frame, self._depth = frame.f_back, self._depth + 1
+        return frame.f_code, frame.f_lasti
 
     def grow(self, key: Any, instruction: Instruction, inputs: Sequence[Any]) -> Branch:
         branch = self.next[key] = Branch()
@@ -124,7 +139,7 @@ class Tape:
 
     __slots__ = (
         "at", "differentiated", "first", "holders", "inputs", "known", "line", "recorder",
-        "results", "usage",
+        "results", "updates", "usage",
     )  # fmt: skip
 
     def __init__(self, recorder: Any, usage: Usage, first: Tensor | None = None) -> None:
@@ -134,7 +149,8 @@ class Tape:
         self.inputs: list[Any] = []
         self.results: list[LazyArray] = []
         self.known: dict[int, int] = {}  # the slot of each input, by its id
-        self.holders: dict[int, Tensor] = {}  # the parameters and state that gave inputs, likewise
+        self.holders: dict[int, Tensor] = {}  # the parameters that gave inputs, likewise
+        self.updates: list[tuple[Branch, Sequence[Tensor]]] = []  # an optimizer's, with its tensors
         self.differentiated = False
         self.line = None if mode.profile is None else mode.profile.line()
 
@@ -168,10 +184,11 @@ class Tape:
             if not (branch.is_plain or self.recorder.admits(branch.signature, checked)):
                 return None
             results, slot = [], at.results
-            for _, form, shape, dtype in branch.signature.results:
+            for form, shape, dtype in branch.signature.results:
                 lazy = LazyArray()
                 lazy.form, lazy.shape, lazy.dtype = form, shape, dtype
-                lazy.tape, lazy.slot, lazy.value, lazy.memory = self, slot, None, None
+                lazy.tape, lazy.slot = self, slot
+                lazy.value = lazy.memory = None
                 results.append(lazy)
                 slot += 1
             self.results += results
@@ -195,6 +212,15 @@ class Tape:
         branch = at.grow(key, instruction, self.inputs[at.inputs :])
         branch.is_full |= branch.nbytes > MAX_BYTES
         return branch
+
+    def owners(self) -> list[Tensor | None]:
+        """For each input, the parameter or the optimizer's state that gave it, if any did."""
+        owners = [self.holders.get(id(x)) for x in self.inputs]
+        for branch, tensors in self.updates:
+            for ref, tensor in zip(branch.steps[1].refs, tensors, strict=True):
+                if ref < 0:
+                    owners[~ref] = tensor
+        return owners
 
     def has(self, x: Any) -> bool:
         return type(x) is LazyArray and x.tape is self
@@ -230,8 +256,8 @@ class Tape:
                 self._interpret(ending.live)
                 why = why or "nothing needed its results"
             if self.first is not None and why is not None:
-                for tensor in self.holders.values():  # They all rest together, if it comes to that.
-                    if tensor._usage is not None and not getattr(tensor._usage, "programs", 0):
+                for tensor in self.owners():  # They all rest together, if it comes to that.
+                    if getattr(tensor, '_usage', None) is not None and not getattr(tensor._usage, "programs", 0):
                         tensor._usage = usage
             self.close()
         if self.line is not None and mode.profile is not None and at.length:
@@ -243,6 +269,7 @@ class Tape:
         self.inputs.clear()
         self.results.clear()
         self.holders.clear()
+        self.updates.clear()
 
     def _compile(self, ending: Ending, read: Sequence[int]) -> str | None:
         """Give the ending a program if that pays, or else say why not."""
