@@ -54,7 +54,9 @@ def pooled_ratios(outcomes: list[Outcome]) -> dict[str, float | None]:
 def table(lines: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines = [lines[0], ["-" * width for width in widths], *lines[1:]]
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    return "\n".join(
+        f"| {' | '.join(map(str.ljust, line, widths, strict=False))} |" for line in lines
+    )
 
 
 def _pair(outcome: Outcome, name: str, show: Any) -> str:

@@ -38,13 +38,6 @@ def steady(run: Run, units: int = 1, samples: int = 5, seconds: float = 0.15) ->
     return [span / extra / units for span in spans]
 
 
-def warm_up(run: Run, seconds: float = 4.0) -> None:
-    """Run for a while. A loop with no decorator compiles only once it has done some work."""
-    stop = time.perf_counter() + seconds
-    while time.perf_counter() < stop:
-        run(1)
-
-
 def each_call(function: Callable[[], Any], samples: int = 5) -> list[float]:
     """Samples of the time of a call that is long enough to be timed by itself."""
     return [timed(function)[0] for _ in range(samples)]

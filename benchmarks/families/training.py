@@ -1,4 +1,4 @@
-"""Training networks: through `fit` (T, U, L), in loops with no decorator (E, P), and what compiling costs (C)."""
+"""Training: through `fit` (T, U, L), in plain loops (E, P), and what compiling costs (C)."""
 
 from ..networks.scripts import SCRIPTS
 from ..networks.workloads import WORKLOADS

@@ -5,6 +5,7 @@ profiler.
 """
 
 import itertools
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -14,7 +15,7 @@ from tinygrad_xg import nn, optim
 from tinygrad_xg.nn import functional as F
 
 from ..rows import Measurement
-from ..timing import steady, timed, warm_up
+from ..timing import steady, timed
 from .workloads import BLOCKS, CHECKED_STEPS, HEADS, TOKENS, VOCABULARY, WIDTH, WORKLOADS, Workload
 
 softsign = xg.Op(
@@ -185,6 +186,17 @@ def _check(work: Workload, model: nn.Module, step: Callable) -> dict[str, object
     return _results(work, np.mean([step(X[i], y[i]).item() for i in work.in_order()]), model)
 
 
+def warm_up(run: Callable, limit: float = 120) -> str:
+    """Run until a loop with no decorator has compiled what it will, and say how long that took."""
+    start = time.perf_counter()
+    while (spent := time.perf_counter() - start) < limit:
+        with xg.profile() as profile:
+            run(1)
+        if not any("warming" in str(row.why) or "recur" in str(row.why) for row in profile.rows):
+            break
+    return f"warm after {spent:.1f} s"
+
+
 def loop(name: str) -> Measurement:
     work, (model, step) = WORKLOADS[name], _stepper(name)
     results, (X, y) = _check(work, model, step), work.data()
@@ -194,8 +206,8 @@ def loop(name: str) -> Measurement:
         for rows in itertools.islice(stream, steps):
             step(X[rows], y[rows]).item()
 
-    warm_up(run)
-    return Measurement(steady(run), results)
+    note = warm_up(run)
+    return Measurement(steady(run), results, note=note)
 
 
 def step(name: str) -> Measurement:

@@ -12,9 +12,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+# A process loads only the library that it times.
+lazy import torch
+
+lazy import tinygrad_xg as xg
+
 from ..rows import Measurement
-from ..timing import steady, warm_up
+from ..timing import steady
 from .settings import best_of
+lazy from . import in_xg
 
 
 class Library(NamedTuple):
@@ -270,7 +276,9 @@ SCRIPTS = {
 }
 
 
-def _measure(lib: Library, name: str, settings: dict[str, Callable]) -> Measurement:
+def _measure(
+    lib: Library, name: str, settings: dict[str, Callable], warm_up: Callable
+) -> Measurement:
     script = SCRIPTS[name]
     tensors, step = script.build(lib)
 
@@ -280,26 +288,28 @@ def _measure(lib: Library, name: str, settings: dict[str, Callable]) -> Measurem
 
     losses = [step() for _ in range(3)]
     results = {"loss": losses, "weights": [p.detach().abs().mean().item() for p in tensors]}
-    warm_up(run)
+    note = warm_up(run)
     best = best_of({k: lambda x=x: x() or (run, script.steps) for k, x in settings.items()})
     settings[best.name]()
-    return Measurement(steady(run, script.steps), results, None, best.name, best.memory)
+    return Measurement(steady(run, script.steps), results, None, note or best.name, best.memory)
 
 
-def ours(name: str) -> Measurement:
-    import tinygrad_xg as xg
-
+def our_library() -> Library:
     def optimizer(kind, *args, **kwargs):
         return getattr(xg.optim, kind)(*args, **kwargs)
 
-    return _measure(Library(xg, xg.nn, xg.nn.functional, optimizer), name, {"": lambda: None})
+    return Library(xg, xg.nn, xg.nn.functional, optimizer)
+
+
+def ours(name: str) -> Measurement:
+    return _measure(our_library(), name, {"": lambda: None}, in_xg.warm_up)
 
 
 def pytorch(name: str) -> Measurement:
-    import torch
-
     def optimizer(kind, *args, **kwargs):
         return getattr(torch.optim, kind)(*args, **kwargs, fused=True)
 
     settings = {f"{n} thread(s)": partial(torch.set_num_threads, n) for n in (2, 1)}
-    return _measure(Library(torch, torch.nn, torch.nn.functional, optimizer), name, settings)
+    return _measure(
+        Library(torch, torch.nn, torch.nn.functional, optimizer), name, settings, lambda run: None
+    )

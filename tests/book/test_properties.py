@@ -6,7 +6,7 @@ from hypothesis import Phase, given, settings
 
 import tinygrad_xg as xg
 from tests.book.autograd import Network, assert_all_close, error, fit, problems
-from tests.core.modes import assert_close, both, differentiate, eager
+from tests.core.modes import assert_close, both, differentiate, eager, hasty
 from tinygrad_xg import book, nn
 from tinygrad_xg.nn import functional as F
 from tinygrad_xg.ops import activations
@@ -141,3 +141,18 @@ def test_softmax_with_cross_entropy(run, labels):
         assert_all_close(found, [book.cross_entropy(beta, y), book.cross_entropy_gradient(beta, y)])
 
     attempt()
+
+
+@settings(max_examples=8)
+@given(problems())
+def test_standard_bp_in_a_plain_loop_on_the_tape(problem):
+    weights, X, Y, eta, *_ = problem
+    model = Network(weights)
+    sgd = model.sgd(eta, eta)
+    with hasty(), xg.profile() as profile:
+        for x, y in [*zip(X, Y, strict=True)] * EPOCHS:
+            sgd.zero_grad()
+            error(model(xg.tensor(x)), y).backward()
+            sgd.step()
+    assert [(row.how, row.times) for row in profile.rows] == [("compiled", EPOCHS * len(X))]
+    assert_all_close(model.parameters(), book.standard_bp(weights, X, Y, eta, epochs=EPOCHS))

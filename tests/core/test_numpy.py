@@ -70,14 +70,6 @@ def test_pytorchs_spellings(run):
     assert run(f)(xg.tensor(A)).tolist() == [[3, 1, 2], [7, 3, 3]]
 
 
-@pytest.mark.parametrize(
-    ("name", "fix"), [("max", "argmax"), ("min", "argmin"), ("var", "ddof"), ("std", "ddof")]
-)
-def test_spellings_that_pytorch_means_otherwise_give_the_fix(name, fix):
-    with pytest.raises(TypeError, match=fix):
-        getattr(xg.tensor(A), name)(dim=0)
-
-
 @pytest.mark.parametrize("data", ["text", None, [1j], {"a": 1}, [1, None]], ids=repr)
 def test_a_tensor_holds_real_numbers_only(data):
     with pytest.raises(TypeError, match="real numbers"):

@@ -86,3 +86,22 @@ def test_ordinary_state_does_not_prevent_replay(name, tmp_path):
     with xg.profile() as profile:
         trained(in_fit, name, "between", tmp_path)
     assert sum(row.times for row in profile.rows if row.how == "replayed") == 2 * ROWS, profile
+
+
+def test_a_change_that_validation_makes_is_seen():
+    class Counting(nn.Linear):
+        validations = 0
+
+        def forward(self, x):
+            if not self.training:
+                self.validations += 1
+            return super().forward(x) / (1 + self.validations)
+
+    losses = []
+    for compile in (False, True):
+        xg.manual_seed(0)
+        model = Counting(2, 2).double()
+        options = {"epochs": 3, "batch_size": 1, "validation": (X, X), "compile": compile}
+        sgd = optim.SGD(model.parameters())
+        losses.append(xg.fit(model, X, X, loss=nn.MSELoss(), optimizer=sgd, **options).loss)
+    np.testing.assert_allclose(*losses, rtol=1e-11)

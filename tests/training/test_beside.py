@@ -98,7 +98,7 @@ def test_a_model_that_mixes_rows_gets_the_same_batches_in_each_mode():
 @pytest.mark.parametrize("cut", [1, 3, 30])
 def test_a_run_that_is_cut_in_two_gives_the_same_bits(cut, options, batch_size, tmp_path):
     options = options | {"batch_size": batch_size}
-    epochs = 40 if batch_size else 200
+    epochs = 40 if batch_size else 500
     whole = network()
     train(whole, epochs=epochs, **options)
 

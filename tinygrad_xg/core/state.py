@@ -11,7 +11,6 @@ from .graph import serials
 from .mode import mode
 from .views import REPLACED
 
-
 KEPT_AS_THEY_ARE: set[type] = {np.ndarray}
 
 

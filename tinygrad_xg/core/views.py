@@ -1,7 +1,8 @@
 """A view remembers how it was taken, so that a write to it can be passed on to its base."""
 
 import weakref
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ DETACH, DATA, FLATTEN = "detach", "data", "flatten"
 _LARGE, _TIMES = 4096, 8
 
 
-class View(NamedTuple):
+@dataclass(slots=True)
+class View:
     """`how(base, **settings)`. The base is not kept alive: without it, no write can be missed."""
 
     base: Any  # a weak reference

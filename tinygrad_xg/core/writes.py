@@ -12,7 +12,7 @@ import numpy as np
 from ..ops import Array, Tracer, indexing
 from ..ops.nested import find_nested
 from ..ops.operands import operand
-from .mode import mode, using
+from .mode import mode
 from .state import Stateful, values_of
 from .views import DATA, DETACH, FLATTEN, base_of, mark_as_view, pass_on, take
 lazy from .data import Data
@@ -56,7 +56,7 @@ class Writable(Stateful):
         """
         flat: Any = self.ravel(*axes, **named)
         if not (axes or named) and flat is not self and flat._view is not None:
-            flat._view = flat._view._replace(how=FLATTEN)
+            flat._view.how = FLATTEN
         return flat
 
     @property
@@ -160,8 +160,11 @@ def write(tensor: Any, change: Callable[[Any], Any]) -> Any:
     """Give a tensor the values `change(its values)`, and their place in the graph."""
     view = tensor._view
     if view is not None and view.how is DATA:
-        with using(recording=False):
+        recording, mode.recording = mode.recording, False
+        try:
             write(tensor.owner, change)
+        finally:
+            mode.recording = recording
         return tensor
     _refuse_leaf(tensor)
     base = base_of(view)

@@ -134,12 +134,13 @@ class _BPEstimator(BaseEstimator):
                 # It watches the whole E of (5.17), and the history has only the first term.
                 second_term = penalty and functools.partial(penalty, network)
                 stopping = {"callbacks": Plateau(self.tol, self.n_iter_no_change, second_term)}
+            steps = self.max_iter * -(-len(X) // (self.batch_size or len(X)))
             history = fit(
                 network,
                 *prepared(parts[0]),
                 loss=functools.partial(_data_term, terms),
                 penalty=penalty,
-                optimizer=self._optimizer(network.parameters()),
+                optimizer=self._optimizer(network.parameters())._count_ahead(steps),
                 epochs=self.max_iter,
                 batch_size=None if self.solver == "lbfgs" else self.batch_size,
                 shuffle=self.shuffle,

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from .. import estimator, nn, optim
-from ..core import Tensor, current_generator, mode
+from ..core import Tensor, current_generator
 from ..ops import Array
 from ..training.fit import fit
 from .supervised import SoftmaxClassifier, classes_in
@@ -110,19 +110,18 @@ class CascadeCorrelationClassifier(SoftmaxClassifier, BaseEstimator):
         spare = -len(w) % 16  # Silent signals keep the shapes, and so the machine code, the same.
         layer = _Sums(np.pad(w, [(0, spare), (0, 0)]))
         batches = -(-len(signals) // _BATCH)
-        # `fit` sees one round only, and cannot know that the later ones will reuse its code.
-        will_repeat = len(self.errors_) > 0 and self.n_steps >= 100 and mode.observer is None
+        steps = self.n_steps * (1 + 2 * len(self.errors_))  # Later rounds reuse the code.
         fit(
             layer,
             np.pad(signals, [(0, 0), (0, spare)]),
             targets,
             loss=loss,
-            optimizer=optim.Adam(layer.parameters(), lr=self.learning_rate),
+            optimizer=optim.Adam(layer.parameters(), lr=self.learning_rate)._count_ahead(steps),
             epochs=-(-self.n_steps // batches),
             batch_size=-(-len(signals) // batches),
             shuffle=batches > 1,
             progress=False,
-            compile=True if self.compile == "auto" and will_repeat else self.compile,
+            compile=self.compile,
         )
         return layer.w.numpy()[: len(w)]
 

@@ -65,12 +65,15 @@ class DBNClassifier(SoftmaxClassifier, BaseEstimator):
             network = feed_forward([V.shape[1], *sizes, len(self.classes_)], nn.Sigmoid, V.dtype)
             for layer, rbm in zip(network[::2], self.rbms_, strict=False):
                 layer.load_state_dict({"weight": rbm.w_.T, "bias": rbm.hidden_bias_})
+            steps = self.max_iter * -(-len(V) // self.batch_size)
             history = fit(
                 network,
                 V,
                 self.classes_.searchsorted(y),
                 loss=nn.CrossEntropyLoss(),
-                optimizer=optim.Adam(network.parameters(), lr=self.learning_rate),
+                optimizer=optim.Adam(network.parameters(), lr=self.learning_rate)._count_ahead(
+                    steps
+                ),
                 epochs=self.max_iter,
                 batch_size=self.batch_size,
                 progress=False,

@@ -18,7 +18,7 @@ _ORIGINAL = {kind: (kind.forward, kind.__call__) for kind in (Linear, *_ACTIVATI
 
 
 def in_one_instruction(layers: Iterable[Module], input: Any) -> Tensor | None:
-    """The output, if these are `Linear` layers and activations that nobody has patched or hooked."""
+    """The output, if these are `Linear` layers and activations with no patch and no hook."""
     parts: list[Any] = []
     layer: Any
     for layer in layers:
@@ -45,7 +45,10 @@ def _stack(x: Tensor, *parts: Any) -> Tensor:
     layers = iter(getattr(outer[-1], "_parts", {}).values() if outer else ())
     try:
         for part in remaining:
-            mode.modules = (*outer, *itertools.islice(layers, 1))  # so that each node knows its layer
+            mode.modules = (
+                *outer,
+                *itertools.islice(layers, 1),
+            )  # so that each node knows its layer
             x = getattr(x, part)() if type(part) is str else linear(x, part, next(remaining))
     finally:
         mode.modules = outer

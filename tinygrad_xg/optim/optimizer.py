@@ -1,7 +1,7 @@
 """What all optimizers share: groups, state, and the loop over the parameters."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -51,12 +51,17 @@ class Optimizer:
         self.defaults = defaults
         #: How many steps `fit` has taken, and whether it compiles them (None while it has yet to
         #: choose). A resumed run switches where an unbroken one would, and so gives the same bits.
-        self.fitted_steps = 0
+        self.fitted_steps = Tensor(0)
         self.compiled: bool | None = None
         self.param_groups: list[Group] = []
         self.state: dict[Tensor, dict[str, Tensor]] = {}
         for group in params if isinstance(params[0], dict) else [{"params": params}]:
             self.add_param_group(group)
+
+    def _count_ahead(self, steps: int) -> Self:
+        """For a run that is never resumed: the steps to come count towards compiling."""
+        self.fitted_steps.data = steps
+        return self
 
     def add_param_group(self, group: dict[str, Any]) -> None:
         """Add `group["params"]`, with any settings that are to differ from the defaults.
@@ -151,6 +156,10 @@ class Optimizer:
             moments = [state[name] for name in moved if name in self.moments]
             flush_denormals(moments, as_number(state["step"].array))
 
+    def _keeps_nothing(self, group: Group) -> bool:
+        """Whether, with these settings, `update` has no use for the state."""
+        return False
+
     def _record(self, params: list[Tensor], group: Group) -> bool:
         """Put a whole group's update on the tape as one instruction, if its code is ours."""
         if type(params[0]._grad._array) is np.ndarray and not mode.interpreter.traces_arrays:
@@ -159,9 +168,9 @@ class Optimizer:
         if update not in _OURS or getattr(self.count_step, "__func__", None) not in _OURS:
             return False
         tensors: list[Tensor] = []
-        names = []
+        names, stateless = [], self._keeps_nothing(group)
         for p in params:
-            state = self.state[p]
+            state = {} if stateless else self.state[p]
             tensors.append(p)
             tensors += state.values()
             names.append(tuple(state))
@@ -191,7 +200,7 @@ class Optimizer:
                 for group in self.param_groups
             ],
             "compiled": self.compiled,
-            "fitted_steps": self.fitted_steps,
+            "fitted_steps": self.fitted_steps.item(),
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
@@ -218,7 +227,7 @@ class Optimizer:
             tensor.array = array
         for group, values in zip(self.param_groups, settings, strict=True):
             group.update(values)
-        self.compiled, self.fitted_steps = state["compiled"], state.get("fitted_steps", 0)
+        self.compiled, self.fitted_steps.data = state["compiled"], state.get("fitted_steps", 0)
 
     def _misfits(self, state: Mapping[str, Any]) -> Iterator[str]:
         """How `state` differs in form from our own. Each check relies on those before it."""

@@ -61,6 +61,9 @@ class SGD(Optimizer):
             grad = grad + momentum * velocity.array if settings["nesterov"] else velocity.array
         return w - settings["lr"] * grad
 
+    def _keeps_nothing(self, group: Group) -> bool:
+        return not group.uses["momentum"]
+
     def step_size(self, p: Tensor, group: Group) -> Array:
         if not group.uses["momentum"]:
             return group["lr"]

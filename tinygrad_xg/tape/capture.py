@@ -50,6 +50,7 @@ class Capture(Insisting):
         self.journal, self.whole = Journal(), self._current()
         #: Why the step is not self-contained, if it is not.
         self.doubt: str | None = None
+        self.check: Any = None
         self._handles: dict[Tensor, LazyArray] = {}
 
     def note_read(self, why: str = "") -> None:
@@ -90,7 +91,7 @@ class Capture(Insisting):
         """Gives the step, undone, if it is self-contained; or else the function's result."""
         arguments = [LazyArray.of(np.asarray(x)) for x in batch]
         taped = [Taped(x) for x in arguments]
-        check: Any = contextlib.nullcontext() if trusted else PurityCheck(function)
+        check = self.check = contextlib.nullcontext() if trusted else PurityCheck(function)
         mode.interpreter.flush()
         try:
             with using(interpreter=self, profile=None), self.journal, check:

@@ -12,10 +12,12 @@ from typing import Any
 OP, ENTRY, PRODUCT = 3e-6, 4e-10, 1e-11
 #: On the tape: to record an instruction, to run a program, to trace a value, to run a NumPy op.
 RECORD, LAUNCH, TRACE, INTERPRET = 2e-6, 4e-6, 2e-5, 3e-6
+#: An op on single numbers costs this share of `OP`.
+SCALAR = 0.2
 #: To compile a program, and each of its values.
-_PROGRAM, _VALUE = 0.045, 2e-4
+_PROGRAM, _VALUE = 0.04, 4.5e-4
 #: What may be lost in any run, and as a share of its work: to compiling, and to recording in vain.
-_COMPILING, _COMPILING_SHARE = 0.25, 0.35
+_COMPILING, _COMPILING_SHARE = 0.2, 0.35
 _RECORDING, _RECORDING_SHARE = 0.05, 0.12
 #: A parameter's ops are recorded once it has been used this often. A large op counts for several.
 WARM_UP, LARGE = 24, 8192
@@ -34,10 +36,10 @@ def compile_time(values: int) -> float:
 def break_even(values: int = 0, foreseen: bool = False) -> float:
     """How much work in NumPy warrants a program: work already done, or work that is `foreseen`.
 
-    A third of the time to compile is enough for a small one, since most work is done again.
+    A sixth of the time to compile is enough for a small one, since most work is done again.
     """
     cost = compile_time(values)
-    return max(cost / 3, (cost - _COMPILING) / (_COMPILING_SHARE + foreseen))
+    return max(cost / 6, (cost - _COMPILING) / (_COMPILING_SHARE + foreseen))
 
 
 class Budget:

@@ -148,7 +148,8 @@ def _trace(function: Callable[..., Any], operands: Sequence[Any]) -> Signature:
     values = program.needed_for([x.value for x in arrays_in(returned) if hasattr(x, "value")])
     sums = {x.args[0] for x in values if isinstance(x, Reduce)}
     work = sum(
-        costs.OP + x.size * (costs.PRODUCT if x in sums and is_map(x, "multiply") else costs.ENTRY)
+        costs.OP * (1 if x.shape else costs.SCALAR)
+        + x.size * (costs.PRODUCT if x in sums and is_map(x, "multiply") else costs.ENTRY)
         for x in values
         if isinstance(x, Map | Reduce | Scatter | Call)
     )

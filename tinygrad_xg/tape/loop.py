@@ -23,7 +23,7 @@ lazy from .replay import Replay, Source, can_share
 #: Python gets control back about this often, to move a progress bar and to notice Ctrl-C.
 _SECONDS = 0.25
 #: Fewer steps than this are not worth a look. Fewer than that are quicker taped than captured.
-_FEWEST, _BRIEF = 8, 32
+_FEWEST, _BRIEF = 8, 4
 #: How often a step may fail to be self-contained, and how many sizes of batch are replayed.
 _TRIES, _SIZES = 3, 3
 _LITTLE = "too little work to pay for compiling"
@@ -74,17 +74,24 @@ class Loop:
         self._due: float | None = 0 if compile is True else None  # how many steps pay for that
         self._doubts: list[str] = []
         self._lead: Any = None
-        self._brief = False
+        self._brief = self._confirmed = False
         self._bodies: dict[Any, Any] = {}
+        self._checks: dict[Any, Any] = {}  # the purity check that each of those has passed
         self._replay: Any = None
         self._at_once = 0
         self._captures, self._tapes = Usage(), Usage(AT_ONCE if compile is True else 2)
 
     def forget(self, coming: Steps) -> None:
         """Outside code may have run, and may run again after these steps. So record them anew."""
-        self._bodies, self._lead = {}, None
+        self.recheck()
+        self._lead, self._confirmed = None, False
         sizes = coming.sizes
         self._brief = len(sizes) < _BRIEF or len(np.bincount(sizes).nonzero()[0]) > _SIZES
+
+    def recheck(self) -> None:
+        """The step's own code has been run for something else. Record anew if that left a trace."""
+        if any(self._checks[key].change() for key in self._bodies):
+            self._bodies = {}
 
     def stretches(self, steps: Steps) -> Iterator[Any]:
         """Take all the steps, and yield their stacked results some at a time."""
@@ -121,7 +128,8 @@ class Loop:
         if size != self._lead and not (self._replay or self._tapes.compilations or self._due == 0):
             return self._eagerly(steps.part(0, 1), _LITTLE)  # The usual size picks the layouts.
         if self._due is not None and self._brief:
-            return self._taped(steps, "outside code runs every few steps", True)
+            recurs = self.compile is True or not self._tapes.budget.rest
+            return self._taped(steps, "outside code runs every few steps", recurs)
         if not all(x.flags.c_contiguous for x in steps.arrays if type(x) is np.memmap):
             return self._taped(steps, "the rows on disk do not lie one after another", False)
         return self._replayed(steps, size)
@@ -167,52 +175,55 @@ class Loop:
 
     def _replayed(self, steps: Steps, size: int) -> tuple[int, Any]:
         source = Source.of(steps.arrays, steps.rows.shape[1])
-        form = (source, mode.recording, mode.generator)
-        body = self._bodies.get((form, size))
+        key = (source, mode.recording, mode.generator, size)
+        body = self._bodies.get(key)
         if body is None or not body.fits():
-            capture = Capture(self._captures)
-            step, returned = capture.record(self.function, steps.batch(0), self.trusted)
-            if step is None:
-                self._bodies, self._doubts = {}, [*self._doubts, str(capture.doubt)]
-                _note("NumPy", capture.doubt, 1)
-                return 1, _stack_of_one(returned)
-            if self._due is None:
-                self._due = self._break_even(step)
-                if self._due > (self.foreseen or self.steps) or self._brief:
-                    return self._take(steps)
-            self._replay = self._replay or Replay()
-            try:
-                body = self._replay.body(step, source, size)
-            except CompileError as error:
-                self._doubts = [str(error)] * _TRIES
-                return self._take(steps)
-            current = self._replay.bodies.values()
-            self._bodies = {
-                key: x for key, x in self._bodies.items() if x in current and x is not body
-            }
-            self._bodies[form, size] = body
-            self._at_once = self._at_once or max(int(_SECONDS / (step.end.work + costs.OP)), 1)
+            return self._capture(steps, key, None)
+        if not self._confirmed:
+            return self._capture(steps, key, body)
 
-        bodies, sizes = (body,), steps.sizes[: self._at_once]
-        if len(self._bodies) > 1:
-            others = [x for key, x in self._bodies.items() if key[0] == form and x is not body]
-            bodies += tuple([x for x in others if can_share(x, body) and x.fits()])
-            bodies = tuple(sorted(bodies, key=lambda x: x.size))
-        which = np.full(len(sizes), -1, np.int8)
-        for i, x in enumerate(bodies):
-            which[sizes == x.size] = i
-        which = which if which.min() >= 0 else which[: which.argmin()]
-
+        others = [x for k, x in self._bodies.items() if k[:-1] == key[:-1] and x is not body]
+        bodies = [body, *[x for x in others if can_share(x, body) and x.fits()]]
         started = time.perf_counter()
-        done, results = self._replay.run(bodies, which, steps.arrays, steps.rows[: len(which)])
+        done, results = self._replay.run(bodies, steps.part(0, self._at_once))
         if not done:  # A check has failed. NumPy says which, or copes where compiled code cannot.
             return self._eagerly(steps.part(0, 1), "a check failed")
-        if done == self._at_once or time.perf_counter() - started > _SECONDS:
-            rate = done / (time.perf_counter() - started)
-            self._at_once = max(min(int(rate * _SECONDS), 16 * done), 1)
+        seconds = time.perf_counter() - started
+        if done == self._at_once or seconds > _SECONDS:
+            self._at_once = max(min(int(done / seconds * _SECONDS), 16 * done), 1)
         self.reason = None
         _note("replayed", None, done, body.step.end.length)
         return done, results
+
+    def _capture(self, steps: Steps, key: Any, body: Any) -> tuple[int, Any]:
+        """Record the next step, and go on. One that has a `body` is known to be pure."""
+        capture = Capture(self._captures)
+        step, returned = capture.record(self.function, steps.batch(0), self.trusted or bool(body))
+        if step is None:
+            self._bodies, self._doubts = {}, [*self._doubts, str(capture.doubt)]
+            _note("NumPy", capture.doubt, 1)
+            return 1, _stack_of_one(returned)
+        self._confirmed = True
+        if body is not None:
+            self._bodies = self._bodies if body.follow(step) else {}
+            return self._take(steps)
+        if self._due is None:
+            self._due = self._break_even(step)
+            if self._due > (self.foreseen or self.steps) or self._brief:
+                return self._take(steps)
+        self._replay = replay = self._replay or Replay()
+        try:
+            if replay.compilations >= AT_ONCE and self.compile is not True:
+                raise CompileError("its batches' shapes, or something that it reads, keep changing")
+            body = replay.body(step, key[0], key[-1])
+        except CompileError as error:
+            self._doubts = [str(error)] * _TRIES
+            return self._take(steps)
+        current = [x for x in replay.bodies.values() if x is not body]
+        self._bodies = {k: x for k, x in self._bodies.items() if x in current} | {key: body}
+        self._checks[key] = capture.check
+        self._at_once = self._at_once or max(int(_SECONDS / (step.end.work + costs.OP)), 1)
+        return self._take(steps)
 
     def _break_even(self, step: Captured) -> float:
         work = step.end.work + costs.OP

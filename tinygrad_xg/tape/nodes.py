@@ -76,7 +76,9 @@ class Call:
         switches = {"recording": True, "observer": None, "journal": None, "modules": asking.modules}
         with using(**switches), mode.interpreter.op_by_op() as lazily:
             results = self.again([x if lazily else concrete(x) for x in self.saved], self.sources)
-        inner = [x for x in _since(start, [y.node for y in results]) if x.serial > start]
+        inner = [
+            x for x in _since(start, [y.node for y in results if y is not None]) if x.serial > start
+        ]
         for i, node in enumerate(inner):
             node.serial, node._caller = self.serial + i / len(inner), asking._caller
         ours = {results[k].node: node for k, node in folded.items()}

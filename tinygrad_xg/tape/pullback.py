@@ -4,18 +4,19 @@ Its head describes the graph. To run or trace it, the graph is built again from 
 and handed to the core's own `propagate`.
 """
 
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core import using, wrap
+from ..core import Tensor, using, wrap
 from ..core.backward import propagate
 from ..core.graph import Node, history
 from ..ops import Array
 from ..ops.op import BUILT_IN
 from ..ops.operands import match_floats
-from .instructions import frozen
+from .instructions import frozen, run_composite
 from .lazy import LazyArray
 from .nodes import Call, FoldedNode, LazyNode, sources_of
 
@@ -31,7 +32,9 @@ class Pullback(NamedTuple):
     leaves: list[Any]
 
 
-def describe(seeds: Sequence[tuple[Any, Array]], wanted: Collection[Any] | None) -> Pullback | None:
+def describe(
+    seeds: Sequence[tuple[Any, Array]], wanted: Any, retain_graph: bool, create_graph: bool
+) -> Pullback | None:
     """The instruction for a backward pass. None if there is Python to run on the way."""
     nodes = history([source for source, _ in seeds], sources_of)
     numbers: dict[Any, int | None] = {None: None}
@@ -64,7 +67,7 @@ def describe(seeds: Sequence[tuple[Any, Array]], wanted: Collection[Any] | None)
             return None
         for source in sources:
             if source not in numbers:
-                if source.hooks or (wanted is not None and source not in wanted):
+                if source.hooks or not (wanted is None or retain_graph or source in wanted):
                     return None
                 numbers[source] = ~len(leaves)
                 leaves.append(source)
@@ -76,7 +79,14 @@ def describe(seeds: Sequence[tuple[Any, Array]], wanted: Collection[Any] | None)
         type(x) in (np.ndarray, LazyArray) for x in operands[: len(seeds)]
     ):
         return None
-    return Pullback((run_pullback, starts, len(leaves), *steps), settings, operands, nodes, leaves)
+    if wanted is None:
+        ends: Any = range(-1, ~len(leaves), -1)
+    else:
+        ends = tuple([~i for i, leaf in enumerate(leaves) if leaf in wanted])
+        leaves = [leaves[~number] for number in ends]
+    return Pullback(
+        (run_pullback, starts, ends, create_graph, *steps), settings, operands, nodes, leaves
+    )
 
 
 def _operands_of(node: Node) -> list[Any] | None:
@@ -86,14 +96,14 @@ def _operands_of(node: Node) -> list[Any] | None:
     return arrays if plain else None
 
 
-def run_pullback(starts: Sequence[int], leaves: int, *rest: Any) -> list[Array]:
+def run_pullback(starts: Sequence[int], ends: Sequence[int], create_graph: bool, *rest: Any) -> Any:
     *steps, settings, operands = rest
     arrays, remaining = iter(operands[len(starts) :]), iter(settings)
-    sources: dict[Any, Any] = {~i: wrap(np.empty(())) for i in range(leaves)}
+    sources: dict[Any, Any] = defaultdict(lambda: wrap(np.empty(())), {None: None})
     results: dict[int, list[Any]] = {}
     with using(recording=True):
         for i, (what, detail, *numbers) in enumerate(steps):
-            own = [sources.get(number) for number in numbers]
+            own = [sources[number] for number in numbers]
             inputs = [next(arrays) for _ in numbers]
             if type(what) is int:
                 sources[i] = results[what][detail].node
@@ -105,6 +115,26 @@ def run_pullback(starts: Sequence[int], leaves: int, *rest: Any) -> list[Array]:
                     match_floats(inputs)
                 sources[i] = Node(what, own, inputs, next(remaining), next(arrays))
     results.clear()
-    with using(recording=False):
-        found = propagate([(sources[n], seed) for n, seed in zip(starts, operands, strict=False)])
-    return [found.get(sources[~i]) for i in range(leaves)]
+    seeds = [(sources[n], seed) for n, seed in zip(starts, operands, strict=False)]
+    return _gradients(seeds, [sources[n] for n in ends], create_graph)
+
+
+def _gradients(seeds: Sequence[Any], leaves: Sequence[Any], create_graph: bool) -> list[Any]:
+    with using(recording=create_graph):
+        found = propagate(seeds, set(leaves), create_graph, create_graph)
+        if create_graph:  # One gradient may have gone to several leaves.
+            found = {leaf: gradient.clone() for leaf, gradient in found.items()}
+    return [found.get(leaf) for leaf in leaves]
+
+
+def as_call(seeds: Sequence[tuple[Any, Array]], leaves: Sequence[Any]) -> Call:
+    """A pass with `create_graph`, as the call of a composite that can be differentiated in turn."""
+    sources = [*(source for source, _ in seeds), *leaves]
+    arrays = [*(seed for _, seed in seeds), *[seeds[0][1]] * len(leaves)]  # A leaf needs no values.
+    head = (run_composite, _differentiable, 0, 0, len(seeds))
+    return Call(head, ([len(seeds), *[Tensor] * len(sources)], {}), arrays, sources, None)
+
+
+def _differentiable(count: int, *tensors: Tensor) -> tuple[Any, ...]:
+    seeds = [(x.node, x.detach()) for x in tensors[:count]]
+    return tuple(_gradients(seeds, [x.node for x in tensors[count:]], create_graph=True))

@@ -9,6 +9,7 @@ import collections
 import dis
 import functools
 import gc
+import operator
 import sys
 import types
 import zlib
@@ -104,7 +105,7 @@ class PurityCheck:
             sys.setprofile(None)
         if self._collects:
             gc.enable()
-        self.doubt = self.doubt or self._change()
+        self.doubt = self.doubt or self.change()
 
     def __call__(self, frame: types.FrameType, event: str, called: Any) -> None:
         """Python calls this for each call that is made, as it would call a profiler."""
@@ -171,13 +172,16 @@ class PurityCheck:
                 if len(self._states) > _OBJECTS:
                     self.doubt = "it can reach too many objects"
 
-    def _change(self) -> str | None:
+    def change(self) -> str | None:
+        """How anything that the function can reach differs from what it was, if it does."""
         for namespace, name, before in self._globals:
             if not _same(before, namespace.get(name, _MISSING)):
                 return f"it changes the global {name!r}"
         for x, before in self._states.values():
             try:
-                same = _same(tuple(before), tuple(_state(x)))
+                now = _state(x)
+                same = len(now) == len(before) and all(map(operator.is_, now, before, strict=False))
+                same = same or _same(tuple(now), tuple(before))
             except Opaque:
                 same = False
             if not same:
@@ -189,7 +193,7 @@ class PurityCheck:
 
 def _state(x: Any) -> list[Any]:
     """The objects that `x` holds. None of the user's code runs to find them."""
-    kind = type(x)
+    kind: Any = type(x)
     if kind is np.ndarray:
         if x.nbytes > _BYTES or x.dtype.hasobject:
             raise Opaque("a large array, or one of objects")
@@ -212,22 +216,32 @@ def _state(x: Any) -> list[Any]:
         return []
     if hasattr(kind, "_stands_for"):
         return [x.function]
+    if kind is dict:
+        return [*x, *x.values()]
     attributes = object.__getattribute__(x, "__dict__") if kind.__dictoffset__ else {}
     state = [kind, *attributes, *attributes.values()]
     if issubclass(kind, Tensor):
-        return [*state, x._requires_grad, x._name, x.hooks, id(x.node)]
-    base: Any
+        return [*state, x._requires_grad, x._name, x.hooks, x.node is None]
+    fields, containers = _parts_of(kind)
+    state += [_field(descriptor, x) for descriptor in fields]
+    for base in containers:
+        state += base.__iter__(x)
+        state += base.values(x) if base in _MAPPINGS else []
+    return state
+
+
+@functools.lru_cache(256)
+def _parts_of(kind: Any) -> tuple[list[Any], list[Any]]:
+    """The fields in which its instances keep state besides `__dict__`, and its container bases."""
+    fields = []
     for base in kind.__mro__:
         if not base.__flags__ & _WRITTEN_IN_C:
-            slots = [v for v in vars(base).values() if type(v) is types.MemberDescriptorType]
-            state += [_field(slot, x) for slot in slots]
+            fields += [v for v in vars(base).values() if type(v) is types.MemberDescriptorType]
         elif base in _FIELDS:
-            state += [_field(vars(base)[name], x) for name in _FIELDS[base]]
-            state += [*base.keys(x), *base.values(x)] if base in _MAPPINGS else []
-            state += base.__iter__(x) if base in _SEQUENCES else []
+            fields += [vars(base)[name] for name in _FIELDS[base]]
         elif base.__module__ != "typing" and not issubclass(base, _ATOMS):
-            raise Opaque(f"{_a(x)}, whose state cannot be seen")
-    return state
+            raise Opaque(f"an object of type {kind.__name__}, whose state cannot be seen")
+    return fields, [base for base in kind.__mro__ if base in _SEQUENCES + _MAPPINGS]
 
 
 def _field(descriptor: Any, x: Any) -> Any:

@@ -48,20 +48,22 @@ class Recorder(Interpreter):
     # Whether to record
 
     def tape_for(self, inputs: Sequence[Any], op: Any = None) -> Tape | None:
-        tape, parameter, pending, tracked = self.tape, None, False, False
+        tape = self.tape
+        if mode.observer is not None:
+            return None
+        if tape is not None and not (tape.differentiated or tape.at.is_full):
+            first = inputs[0]  # The usual case: the op goes on from a pending value.
+            if isinstance(first, Tensor) and getattr(first._array, "tape", None) is tape:
+                return tape
+        parameter, pending, tracked = None, False, False
         for x in inputs:
             if isinstance(x, Tensor):
-                array = x._array
-                if type(array) is LazyArray:
-                    if array.tape is tape and tape is not None:
-                        pending = True
-                elif type(array) is not np.ndarray:
-                    return None
-                if x._requires_grad:
-                    tracked = True
-                if parameter is None and x._usage is not None:
-                    parameter = x
-        if (parameter is None and not pending) or mode.observer is not None:
+                if x._usage is not None and (parameter is None or parameter._usage == 0):
+                    parameter = x  # An input that requires a gradient may be new at each step.
+                if tape is not None:
+                    pending = pending or getattr(x._array, "tape", None) is tape
+                    tracked = tracked or x._requires_grad
+        if parameter is None and not pending:
             return None
         if tape is not None:
             if tracked and mode.recording:
@@ -76,7 +78,6 @@ class Recorder(Interpreter):
     def _open(self, parameter: Any) -> Tape | None:
         usage = (self._latest() or Usage()) if parameter is None else parameter._usage
         if type(usage) is int:
-            parameter._usage += 1 + parameter.numel() // costs.LARGE
             if usage < costs.WARM_UP or not costs.has_compiler():
                 return None
             usage = parameter._usage = Usage()
@@ -110,12 +111,16 @@ class Recorder(Interpreter):
             return function(*args, **kwargs)
 
     def _not_recorded(self, inputs: Sequence[Any], out: Any) -> Any:
+        """Count a use of each parameter. A large op counts for several."""
         parameter = None
         for x in inputs:
             if isinstance(x, Tensor) and x._usage is not None:
                 parameter = x
-                if type(x._usage) is int and isinstance(out, Tensor):
-                    x._usage += getattr(out._array, "size", 0) // costs.LARGE
+                if type(x._usage) is int:
+                    sizes = (
+                        getattr(y._array, "size", 0) for y in (x, out) if isinstance(y, Tensor)
+                    )
+                    x._usage += 1 + sum(sizes) // costs.LARGE
         if mode.profile is not None:
             mode.profile.note_eager(parameter)
         return out
@@ -244,23 +249,15 @@ class Recorder(Interpreter):
         if results is None:
             return self._at_once(function, *args, **kwargs)
 
-        signature, call = tape.at.signature, None
-        tensors: list[Any] = [None] * len(signature.ops)
-        for k, lazy in zip(signature.positions, results, strict=False):
-            node = None
-            if (op := signature.ops[k]) is not None:
-                call = call or Call(head, settings, operands, sources, names)
-                node = FoldedNode(call, k, op, tape.at.caller())
-                call.outputs[k] = weakref.ref(node)
-            tensors[k] = wrap(lazy, node)
-        return tuple(tensors) if signature.several else tensors[0]
+        tensors = _folded(tape, Call(head, settings, operands, sources, names), results)
+        return tuple(tensors) if tape.at.signature.several else tensors[0]
 
     def replace(self, head: tuple[Any, ...], tensors: Sequence[Tensor]) -> bool:
         if mode.observer is not None or (self.tape is None and not self.tape_for(tensors[:1])):
             return False
         tape, journal = self._current(), mode.journal
         operands = list(map(self.peek, tensors)) if self.captures else [x._array for x in tensors]
-        results = tape.append(head, None, operands) if _ARRAYS.issuperset(map(type, operands)) else None
+        results = tape.append(head, None, operands)
         if results is None:
             return False
         tape.updates.append((tape.at, tensors))
@@ -319,7 +316,10 @@ class Recorder(Interpreter):
         lazy = self.tape is not None or any(type(x) in (LazyNode, FoldedNode) for x, _ in seeds)
         if not (seeds and (lazy or self.traces_arrays)) or mode.observer is not None:
             return self._propagate_at_once(seeds, wanted, retain_graph, create_graph)
-        whole = None if create_graph else pullback.describe(seeds, wanted)
+        if create_graph:
+            seeds = [(x, self.peek(seed) if _is_constant(seed) else seed) for x, seed in seeds]
+        fits = retain_graph or not create_graph
+        whole = pullback.describe(seeds, wanted, retain_graph, create_graph) if fits else None
         if whole is None:
             if not self._resumes(seeds):
                 return self._propagate_at_once(seeds, wanted, retain_graph, create_graph)
@@ -332,7 +332,12 @@ class Recorder(Interpreter):
                 for node in whole.nodes:
                     node.free()
             leaves = whole.leaves
-            return {leaves[k]: x for k, x in zip(tape.at.signature.positions, results, strict=False)}
+            if create_graph:
+                tensors = _folded(tape, pullback.as_call(seeds, leaves), results)
+                return {leaf: x for leaf, x in zip(leaves, tensors, strict=True) if x is not None}
+            return {
+                leaves[k]: x for k, x in zip(tape.at.signature.positions, results, strict=False)
+            }
         whole = None
         with self.tracing_arrays():  # Each rule and hook runs, and what it does is recorded.
             seeds = [(source, exposed(seed)) for source, seed in seeds]
@@ -373,7 +378,23 @@ class Recorder(Interpreter):
 
 
 _SIMPLE = frozenset([Tensor, int, str, type(None)])
-_ARRAYS = frozenset([LazyArray, np.ndarray])
+
+
+def _folded(tape: Tape, call: Call, results: Sequence[LazyArray]) -> list[Any]:
+    """The tensors that the tape's last instruction gives, each with one node for the whole call."""
+    ops = tape.at.signature.ops
+    tensors: list[Any] = [None] * len(ops)
+    for k, lazy in zip(tape.at.signature.positions, results):  # noqa: B905 (`strict` is slow.)
+        node = None
+        if (op := ops[k]) is not None:
+            node = FoldedNode(call, k, op, tape.at.caller())
+            call.outputs[k] = weakref.ref(node)
+        tensors[k] = wrap(lazy, node)
+    return tensors
+
+
+def _is_constant(x: Any) -> bool:
+    return isinstance(x, Tensor) and not x._requires_grad
 
 
 def _made_lazy(tensor: Tensor, array: Any) -> LazyArray:

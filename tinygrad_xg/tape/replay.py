@@ -156,6 +156,7 @@ class Replay:
     """The bodies of one loop, and the memory in which they share its state."""
 
     def __init__(self) -> None:
+        self.compilations = 0
         self.bodies: dict[tuple[Source, int], Body] = {}
         self._state: dict[Place, Buffer] = {}
         self._loaded: dict[Place, Any] = {}  # the arrays of which that memory holds copies
@@ -165,12 +166,18 @@ class Replay:
         body = self.bodies.get((source, size))
         if body is None or not body.follow(step):
             if body is not None:  # The step has changed, so its state may have another form.
-                self.__init__()  # type: ignore[misc]
+                self.bodies, self._state, self._loaded, self._jobs = {}, {}, {}, {}
+            self.compilations += 1
             body = self.bodies[source, size] = Body(step, source, size, self._state)
         return body
 
-    def run(self, bodies: tuple[Body, ...], which: Any, arrays: Any, rows: Any) -> tuple[int, Any]:
-        """Step i runs `bodies[which[i]]`. Gives how many passed their checks, and their results."""
+    def run(self, ready: Sequence[Body], steps: Any) -> tuple[int, Any]:
+        """Take steps until one has no body or fails a check. Gives how many, and their results."""
+        bodies, (arrays, rows, sizes) = tuple(sorted(ready, key=lambda x: x.size)), steps
+        which = np.full(len(sizes), -1, np.int8)
+        for i, body in enumerate(bodies):
+            which[sizes == body.size] = i
+        which = which if which.min() >= 0 else which[: which.argmin()]
         first = bodies[0].step
         if bodies[0].source.prefetch:
             rows = np.concatenate([rows, np.zeros((AHEAD, 1), np.int64)])

@@ -171,8 +171,10 @@ class Tape:
                 elif kind is tuple:
                     key.append(x)
                     continue
-                else:
-                    form = float if kind is float else (x.shape, x.dtype)
+                elif kind is np.ndarray:
+                    form = x.shape, x.dtype
+                elif (form := kind) is not float:
+                    return None  # It is a batch tracer or the like.
                 slot = known.get(id(x))
                 if slot is None:
                     if kind is LazyArray and x.tape is not None:
@@ -256,9 +258,13 @@ class Tape:
                 self._interpret(ending.live)
                 why = why or "nothing needed its results"
             if self.first is not None and why is not None:
-                for tensor in self.owners():  # They all rest together, if it comes to that.
-                    if getattr(tensor, '_usage', None) is not None and not getattr(tensor._usage, "programs", 0):
-                        tensor._usage = usage
+                for x in self.owners():  # They all rest together, if it comes to that.
+                    if (
+                        x is not None
+                        and x._usage is not None
+                        and not getattr(x._usage, "programs", 0)
+                    ):
+                        x._usage = usage
             self.close()
         if self.line is not None and mode.profile is not None and at.length:
             mode.profile.note("NumPy" if why else "compiled", why, at.length, self.line)

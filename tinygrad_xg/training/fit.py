@@ -103,7 +103,7 @@ def fit(
     step = make_step(casts, loss, optimizer, as_list(penalty))
     # Between epochs, all but our own schedules and callbacks may change what a step does.
     theirs = [x for x in (schedule, *callbacks) if x is not None and not _changes_only_tensors(x)]
-    interrupted = bool(theirs or metrics) or held_out is not None or y is None
+    interrupted = bool(theirs) or IterableFeed in (type(feed), type(held_out))
     trainer = Trainer(step, model, optimizer, history, compile, interrupted)
     stopping = None if patience is None else EarlyStopping(model, history, patience)
     bar = Progress(progress, feed.steps_per_epoch and epochs * feed.steps_per_epoch)
@@ -114,6 +114,8 @@ def fit(
         if held_out is not None:
             scores |= {f"val_{k}": v for k, v in evaluate(predict, held_out, loss, metrics).items()}
             history.val_loss.append(scores.pop("val_loss"))
+        if metrics or held_out is not None:
+            trainer.loop.recheck()
         scores.pop("loss", None)
         if predict.is_summed:  # It may not have said so, and the two losses must compare.
             history.loss[-1] = if_summed
@@ -187,7 +189,7 @@ def _train(trainer: Trainer, feed: Feed, count: int, summed: bool, bar: Progress
 
 def _changes_only_tensors(watcher: Any) -> bool:
     is_schedule = type(watcher).__module__ == lr_scheduler.__name__
-    return is_schedule or (type(watcher) is Plateau and watcher.penalty is None)
+    return is_schedule or type(watcher) is Plateau
 
 
 def _says_stop(answer: Any) -> bool:

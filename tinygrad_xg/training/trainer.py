@@ -34,7 +34,7 @@ class Trainer:
         self.interrupted, self._lock = interrupted, exclusively(model)
         resumed = compile == "auto" and optimizer.compiled is not None
         self.loop = Loop(step, optimizer.compiled if resumed else compile)
-        self.loop.steps, self._chooses = optimizer.fitted_steps, compile is True
+        self.loop.steps, self._chooses = optimizer.fitted_steps.item(), compile is True
 
     def run(self, steps: Steps) -> Iterator[Any]:
         """Take the steps, and yield their losses a stretch at a time."""
@@ -59,9 +59,9 @@ class Trainer:
             finally:
                 if not is_finite:
                     journal.undo()
-                    loop.steps = self.optimizer.fitted_steps
+                    loop.steps = self.optimizer.fitted_steps.item()
         self.history.compiled, self.history.reason = loop.reason is None, loop.reason
-        self.optimizer.fitted_steps = loop.steps
+        self.optimizer.fitted_steps.array = np.array(loop.steps)
         if self._chooses:
             self.optimizer.compiled = True
         return losses, is_finite
