@@ -1,4 +1,4 @@
-"""Resident memory over a million compiled steps, and over a thousand different compilations.
+"""Resident memory over a million steps of a plain loop, and over a thousand different compilations.
 
 Run it as `python -m benchmarks.leaks`, on Linux.
 """
@@ -18,11 +18,10 @@ def megabytes() -> float:
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-def compiled_step(inputs: int, hidden: int):
+def make_step(inputs: int, hidden: int):
     model = nn.Sequential(nn.Linear(inputs, hidden), nn.Tanh(), nn.Linear(hidden, 1))
     sgd = optim.SGD(model.parameters())
 
-    @xg.compile
     def step(x):
         sgd.zero_grad()
         loss = model(x).square().mean()
@@ -34,14 +33,14 @@ def compiled_step(inputs: int, hidden: int):
 
 
 def main() -> None:
-    step, x = compiled_step(8, 10), np.ones((4, 8), np.float32)
+    step, x = make_step(8, 10), np.ones((4, 8), np.float32)
     for done in range(1, 1_000_001):
         step(x)
         if done in (1_000, 100_000, 1_000_000):
             print(f"{done:>9,} steps         {megabytes():6.1f} MB")
     for done in range(1, 1_001):
         inputs, hidden = 2 + done % 40, 2 + done // 40
-        compiled_step(inputs, hidden)(np.ones((4, inputs), np.float32))
+        xg.compile(make_step(inputs, hidden))(np.ones((4, inputs), np.float32))
         if done % 250 == 0:
             print(f"{done:>9,} compilations  {megabytes():6.1f} MB")
 

@@ -58,3 +58,10 @@ def test_the_right_blocks_are_found_on_the_right_lines():
     ]
     lines = enumerate(program("\n".join(page)).splitlines(), 1)
     assert {number: line for number, line in lines if line} == {2: "a = 1", 18: "d = 4"}
+
+
+def test_the_tutorial_quotes_the_real_backward_pass():
+    page = (ROOT / "docs/tutorial/7-the-source.md").read_text(encoding="utf-8")
+    (quoted,) = (block["code"] for block in FENCE.finditer(page) if block["skip"])
+    source = (ROOT / "tinygrad_xg/core/backward.py").read_text(encoding="utf-8")
+    assert textwrap.indent(quoted, "    ") in source

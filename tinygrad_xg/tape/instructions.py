@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import EAGER, Tensor, using, wrap
+from ..core import EAGER, Tensor, mode, wrap
 from ..core.tensor import apply
 from ..ops import Array, Op, Tracer, arithmetic, indexing, matrices
 from ..ops.operands import is_number
@@ -26,6 +26,7 @@ lazy from ..compiler.ir.values import Call, Check, Map, Reduce, Scatter, is_map
 _RAISING = {op.forward for op in vars(matrices).values() if isinstance(op, Op)}
 _RAISING |= {arithmetic.power.forward, indexing.put.forward}
 _REMEMBERED = 4096
+_UNSEEN = {"interpreter": EAGER, "observer": None, "journal": None, "profile": None}
 
 
 def frozen(settings: Any) -> Any:
@@ -85,10 +86,15 @@ def arrays_in(results: Any) -> list[Array]:
     return [np.asarray(x) if isinstance(x, np.generic) else x for x in results]
 
 
-def plainly(recording: bool = False) -> using:
-    """How instructions are run and traced: by the plain interpreter, and unseen."""
-    unseen = {"observer": None, "journal": None, "profile": None}
-    return using(interpreter=EAGER, recording=recording, **unseen)
+def plainly(function: Callable[..., Any], operands: Any, recording: bool = False) -> Any:
+    """Run or trace an instruction: by the plain interpreter, and unseen."""
+    switches = vars(mode)
+    before = {"recording": mode.recording, **{name: getattr(mode, name) for name in _UNSEEN}}
+    try:  # A `with` would not do: Ctrl-C can strike as its `__exit__` is entered.
+        switches.update(_UNSEEN, recording=recording)
+        return function(operands)
+    finally:
+        switches.update(before)
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,8 +144,8 @@ def _trace(function: Callable[..., Any], operands: Sequence[Any]) -> Signature:
     program = Program()
     try:
         inputs = [x[1] if type(x) is tuple else traced_input(program, form_of(x)) for x in operands]
-        with plainly(recording=True), np.errstate(all="ignore"):
-            returned = function(inputs)
+        with np.errstate(all="ignore"):
+            returned = plainly(function, inputs, recording=True)
     except Exception as error:  # If the fault is the user's, NumPy will raise it properly.
         return Signature(refusal=str(error))
     several = isinstance(returned, tuple | list)

@@ -121,10 +121,12 @@ def execute(
             needed |= last_uses
             plan.append((x, last_uses))
     slots = {~i: x for i, x in enumerate(inputs)}
-    with plainly(), np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         for x, last_uses in reversed(plan):
             operands = [concrete(slots[ref] if type(ref) is int else ref) for ref in x.refs]
-            results = [array for array in arrays_in(x.function(operands)) if array is not None]
+            results = [
+                array for array in arrays_in(plainly(x.function, operands)) if array is not None
+            ]
             slots.update(zip(x.slots, results, strict=True))
             for slot in last_uses:
                 del slots[slot]
