@@ -7,7 +7,7 @@ jump, such as comparisons, are applied only to exact values, on which the two mo
 import functools
 import sys
 from collections import OrderedDict
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from unittest import mock
 
 import numpy as np
@@ -15,7 +15,7 @@ import numpy as np
 import tinygrad_xg as xg
 from tinygrad_xg import compiler
 from tinygrad_xg.compiler import pipeline
-from tinygrad_xg.compiler.passes import memory
+from tinygrad_xg.compiler.passes import blocking, memory
 from tinygrad_xg.compiler.runtime import executable
 from tinygrad_xg.ops import windows
 from tinygrad_xg.tape import program
@@ -294,6 +294,12 @@ def processor(vector_bytes, registers=16, threaded=False):
         yield
 
 
+def in_tiny_blocks():
+    """Cut every product into blocks, so small that even these have several along each axis."""
+    sizes = {"_PACKED": 1024, "_TOTALS": 1024, "_DEPTH": 16}
+    return mock.patch.multiple(blocking, _REUSE=0, _LARGE=0, _CYCLES=0, _SHALLOW=0, **sizes)
+
+
 def outcome(writer, wrap):
     tensors = [xg.tensor(x, requires_grad=x.dtype.kind == "f") for x in writer.arrays]
     try:
@@ -315,6 +321,7 @@ def check(seed):
 
         with (
             fenced(),
+            in_tiny_blocks() if seed % 7 < 3 else nullcontext(),
             processor([16, 32, 64][seed % 3], [16, 32][seed % 2], threaded=seed % 5 == 0),
         ):
             actual, new_state = outcome(writer, compile_once)

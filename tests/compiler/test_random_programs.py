@@ -52,6 +52,26 @@ def test_arithmetic_and_square_roots_give_the_same_bits(seed):
     assert compiled.compilations == 1
 
 
+@pytest.mark.parametrize("seed", range(30))
+def test_products_and_convolutions_in_blocks(seed):
+    rng = np.random.default_rng(seed)
+    n, c, o, size = (programs.pick(rng, [3, 5, 8, 17, 33]) for _ in range(4))
+    shapes = (n, c, size, 6), (o, c, 3, 2), (n, o, 7, size - 2)
+    inputs = [programs.draw_array(rng, shape, [np.float32, np.float64][seed % 2]) for shape in shapes]
+
+    def function(*arrays):
+        x, w, v = (xg.tensor(array, requires_grad=True) for array in arrays)
+        y = v @ xg.nn.functional.conv2d(x, w, stride=(1, 1 + seed % 2)).relu()
+        return y.detach(), *xg.grad(y.abs().sum(), [x, w, v])
+
+    vectors = programs.processor([16, 32, 64][seed % 3], threaded=seed % 4 < 2)
+    with programs.fenced(), programs.in_tiny_blocks(), vectors:
+        actual = (compiled := xg.compile(function))(*inputs)
+    assert "in blocks" in compiled.program()
+    for ours, expected in zip(actual, xg.eager(function)(*inputs), strict=True):
+        np.testing.assert_array_equal(ours, expected)  # Halves add up exactly.
+
+
 def test_a_planted_overrun_is_caught():
     whole = mock.patch.object(moves.Moves, "filled", lambda self, scope, point: self.plan.lanes)
     caught = pytest.raises(AssertionError, match="stray write")

@@ -57,6 +57,7 @@ def _loops(kernel: Kernel, compiled: CompiledProgram) -> str:
 
     text = f"for {', '.join(map(loop, plan.outer))}" if plan.outer else "once"
     text += f"; reducing over {', '.join(map(loop, plan.inner))}" if plan.inner else ""
+    text += f"; in blocks of {' × '.join(map(str, plan.blocks))}" if plan.blocks else ""
     return text + "; on threads" * plan.shared + "; before the loop" * kernel.invariant
 
 

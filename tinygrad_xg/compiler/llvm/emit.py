@@ -42,17 +42,39 @@ class Emitter:
         self.moves = Moves(self.code, plan, self.evaluate)
         self.after = walk(kernel.stores, into_reductions=False)
         self.reduction = next((x for x in self.after if x.op == "reduce"), None)
+        #: How many terms a total has at most, before it is set aside.
+        self.depth = math.prod(-(-plan.sizes[axis] // self.unit(axis)) for axis in plan.inner)
+        #: How to read an expression that has been packed, and the bytes that a thread needs for that.
+        self.packed: dict[Expr, Callable[..., Register]] = {}
+        self.scratch = 0
 
     def function(self, name: str) -> str:
-        scope = Scope({}, {}, {})
+        scope = Scope({}, {}, {}, {})
         if self.reduction is None:  # With a reduction, the registers are needed for that.
             self.hoist(self.after, lambda x: not x.axes, scope, [(0,) * len(self.plan.sizes)])
-        self.sweep(self.plan.outer, scope, [], self.tile, shared=self.plan.shared)
+        self.loops(scope)
         body = "\n".join(self.code.stack + self.code.lines)
         head = f"define i32 @{name}{SIGNATURE} nounwind"
         return f"{head} {{\nentry:\n{body}\nret i32 1\nfail:\nret i32 0\n}}"
 
     # Loops
+
+    def loops(self, scope: Scope) -> None:
+        if self.plan.shared:
+            first, stop = scope.ranges[self.plan.split] = self.share(self.plan.split)
+            self.code.when(first < stop, lambda: self.nest(scope))
+        else:
+            self.nest(scope)
+
+    def nest(self, scope: Scope) -> None:
+        self.sweep(self.plan.outer, scope, [], self.tile)
+
+    def share(self, axis: int) -> tuple[Register, Register]:
+        """The range of an axis that is this thread's: a whole number of tiles."""
+        size, step = self.plan.sizes[axis], self.plan.steps[axis]
+        part, parts = (Register(self.code, name, INDEX, 1) for name in ("%part", "%parts"))
+        first, stop = (i * -(-size // step) / parts * step for i in (part, part + 1))
+        return first, stop.intrinsic("smin", stop.like(size))
 
     def sweep(
         self,
@@ -60,7 +82,6 @@ class Emitter:
         scope: Scope,
         carried: Carried,
         body: Callable[[Scope, Carried], Carried],
-        shared: bool = False,
     ) -> Carried:
         """Run `body` on each tile of these axes."""
         if not axes:
@@ -69,7 +90,7 @@ class Emitter:
         def rest(scope: Scope, carried: Carried) -> Carried:
             return self.sweep(axes[1:], scope, carried, body)
 
-        return self.cut(axes[0], self.plan.steps[axes[0]], scope, carried, rest, shared)
+        return self.cut(axes[0], self.plan.steps[axes[0]], scope, carried, rest)
 
     def cut(
         self,
@@ -78,7 +99,6 @@ class Emitter:
         scope: Scope,
         carried: Carried,
         body: Callable[[Scope, Carried], Carried],
-        shared: bool = False,
     ) -> Carried:
         """Cut the scope's part of an axis into stretches: a loop over whole ones, then the rest."""
         code, origin = self.code, scope.starts.get(axis)
@@ -89,13 +109,13 @@ class Emitter:
                 start = start + origin if isinstance(start, Register) else origin + start
             return body(scope.within(axis, start, extent), carried)
 
-        if shared:
-            part, parts = (Register(code, name, INDEX, 1) for name in ("%part", "%parts"))
-            first, stop = (i * (whole + bool(rest)) / parts * step for i in (part, part + 1))
-            end = (stop < whole * step).choose(stop, whole * step)
+        if axis in scope.ranges and origin is None:  # a thread's share, or a block
+            first, stop = scope.ranges[axis]
+            if not rest:
+                return code.loop(first, stop, step, carried, stretch)
+            end = stop.intrinsic("smin", stop.like(whole * step))
             code.when(first < end, lambda: code.loop(first, end, step, [], stretch))
-            if rest:
-                code.when((part + 1).equals(parts), lambda: stretch(whole * step, [], rest))
+            code.when(end < stop, lambda: stretch(whole * step, [], rest))
             return []
         if whole > 1:
             carried = code.loop(code.number(0), code.number(whole * step), step, carried, stretch)
@@ -123,6 +143,8 @@ class Emitter:
         if key not in scope.known:
             if width > own:
                 result = self.evaluate(x, scope, point).splat(width)
+            elif x in self.packed:
+                result = self.packed[x](scope, point, own)
             elif x.op == "number":
                 result = self.code.number(x.how, x.dtype)
             elif x.op == "step":
@@ -157,12 +179,14 @@ class Emitter:
         for x in self.after:
             if x.array is not None and x.how != "last step":
                 self.moves.prefetch(x, scope, points)
-        results = self.reduce(self.reduction, scope, points)
+        self.conclude(scope, points, self.reduce(self.reduction, scope, points))
+        return carried
+
+    def conclude(self, scope: Scope, points: list[Point], results: list[Register]) -> None:
         if len(points) * len(self.after) > _WRITTEN_OUT and (axis := self.rolled(scope)) >= 0:
             self.finish_in_loop(axis, scope, points, results)
         else:
             self.finish(scope, points, results)
-        return carried
 
     def rolled(self, scope: Scope) -> int:
         """The axis along which a tile has most whole points, or -1 if it has only one."""
@@ -232,7 +256,8 @@ class Emitter:
 
     def reduce(self, reduction: Expr, scope: Scope, points: list[Point]) -> list[Register]:
         plan, (term,), how = self.plan, reduction.args, reduction.how
-        self.hoist(walk([term]), lambda x: x.axes.isdisjoint(plan.inner), scope, points)
+        unpacked = walk([x for x in term.args if x not in self.packed] if self.packed else [term])
+        self.hoist(unpacked, lambda x: x.axes.isdisjoint(plan.inner), scope, points)
         start = self.code.number(_neutral(how, term.dtype), term.dtype, plan.lanes)
         if how not in PAIRWISE:
             return self.search(term, how, start, scope, points)
@@ -241,7 +266,7 @@ class Emitter:
         at_once = math.prod(-(-plan.steps[a] // self.unit(a)) for a in plan.inner)
         chains = min(max(8 // len(points), 1), at_once)
         across = plan.vector in plan.inner  # The lanes of a vector belong to one result.
-        loads = [x for x in walk([term]) if x.op == "load"]
+        loads = [x for x in unpacked if x.op == "load"]
         fused = how == "sum" and term.op == "multiply"
 
         def accumulate(inner: Scope, totals: Carried) -> Carried:
@@ -265,7 +290,7 @@ class Emitter:
             return totals
 
         totals = [start] * (chains * len(points))
-        terms = math.prod(-(-plan.sizes[a] // self.unit(a)) for a in plan.inner) // chains
+        terms = self.depth // chains
         if how == "sum" and term.dtype == np.float32 and terms > _LONG:
             totals = self.in_blocks(scope, totals, accumulate, max(_BLOCK * chains // at_once, 1))
         else:
@@ -336,9 +361,3 @@ def _across_lanes(combine: Callable[..., Register], x: Register) -> Register:
     while (half := x.width // 2) >= 1:
         x = combine(x.shuffle(range(half)), x.shuffle(range(half, 2 * half)))
     return x
-
-
-def emit(kernel: Kernel, plan: Schedule, name: str) -> tuple[str, set[str]]:
-    """The kernel as a function, and the declarations that it needs."""
-    emitter = Emitter(kernel, plan)
-    return emitter.function(name), emitter.code.declared

@@ -99,6 +99,8 @@ def log1p(x: Register) -> Register:
 
 
 def cast(x: Register, dtype: np.dtype[Any]) -> Register:
+    if x.dtype == dtype:
+        return x
     old, new = x.dtype, dtype
     if new.kind == "b":
         return x.differs(0)

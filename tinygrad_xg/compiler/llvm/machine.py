@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from ..passes.kernel import Kernel
 from ..passes.schedule import Schedule, fingerprint
 from ..target import Target
-from .emit import emit
+from .blocks import BlockEmitter
+from .emit import Emitter
 
 #: How many kernels are remembered after the programs that used them have gone.
 REMEMBERED = 512
@@ -51,6 +52,7 @@ class Library:
 class Function(NamedTuple):
     address: int
     library: Library
+    scratch: int  # the bytes of memory that each thread needs to itself
 
 
 _known: OrderedDict[Any, Function] = OrderedDict()
@@ -66,13 +68,12 @@ def compile_kernels(kernels: Sequence[tuple[Kernel, Schedule]], target: Target) 
     with lock:
         new = {key: pair for key, pair in zip(keys, kernels, strict=True) if key not in _known}
         if new:
-            emitted = [emit(*pair, name=f"kernel{i}") for i, pair in enumerate(new.values())]
-            declarations = set().union(*[declared for _, declared in emitted])
-            library = Library(
-                "\n".join([*sorted(declarations), *[text for text, _ in emitted]]), target
-            )
-            for i, key in enumerate(new):
-                _known[key] = Function(library.address(f"kernel{i}"), library)
+            emitters = [(BlockEmitter if x.blocks else Emitter)(kernel, x) for kernel, x in new.values()]
+            texts = [x.function(f"kernel{i}") for i, x in enumerate(emitters)]
+            declarations = set().union(*[x.code.declared for x in emitters])
+            library = Library("\n".join([*sorted(declarations), *texts]), target)
+            for i, (key, emitter) in enumerate(zip(new, emitters, strict=True)):
+                _known[key] = Function(library.address(f"kernel{i}"), library, emitter.scratch)
         functions = [_known[key] for key in keys]
         for key in keys:
             _known.move_to_end(key)

@@ -23,9 +23,12 @@ class Scope(NamedTuple):
     starts: dict[int, Register | int]
     extents: dict[int, int]
     known: dict[Any, Any]
+    #: For an axis of which only a part is to be covered: where that starts and stops.
+    ranges: dict[int, tuple[Register, Register]]
 
     def within(self, axis: int, start: Register | int, extent: int) -> Scope:
-        return Scope({**self.starts, axis: start}, {**self.extents, axis: extent}, dict(self.known))
+        starts, extents = {**self.starts, axis: start}, {**self.extents, axis: extent}
+        return Scope(starts, extents, dict(self.known), self.ranges)
 
     def fork(self) -> Scope:
         return self._replace(known=dict(self.known))
@@ -34,7 +37,8 @@ class Scope(NamedTuple):
 class Moves:
     def __init__(self, code: Code, plan: Schedule, evaluate: Callable[..., Register]) -> None:
         self.code, self.plan, self.evaluate = code, plan, evaluate
-        slots = (self._moved("%buffers", "ptr", f"i64 {i}") for i in range(len(plan.buffers)))
+        count = len(plan.buffers) + bool(plan.blocks)  # The last is the threads' own memory.
+        slots = (self._moved("%buffers", "ptr", f"i64 {i}") for i in range(count))
         self.pointers = [code.name(f"load ptr, ptr {slot}") for slot in slots]
 
     def _moved(self, pointer: str, element: str, distance: Register | str) -> str:

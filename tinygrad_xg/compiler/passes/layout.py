@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ..ir.values import Value
 from ..target import Target
+from .blocking import large_product
 from .kernel import Expr, Kernel, copy_kernel
 from .memory import Buffer
 from .tiling import Tile, describe, tiles
@@ -19,6 +20,7 @@ from .tiling import Tile, describe, tiles
 _PICKED = 0.8  # loaded or stored by itself
 _TRANSPOSED = 0.35  # loaded in a square block, which is then transposed
 _PACKED = 0.55  # copied to a buffer in another layout
+_GATHERED = 1.0  # loaded by itself into a product's block
 NOWHERE = -2  # No layout would put an access's entries side by side.
 
 
@@ -50,12 +52,14 @@ def _options(kernel: Kernel, target: Target) -> dict[int, Tile]:
     return {axis: tile._replace(cycles=tile.cycles * _weight(kernel)) for axis, tile in options}
 
 
-def _preference(kernel: Kernel, access: Expr, tile: Tile) -> Preference:
+def _preference(kernel: Kernel, access: Expr, tile: Tile, packed: bool) -> Preference:
     sizes, reduces = kernel.sizes, kernel.outer < len(kernel.sizes)
     inside = max(access.axes) >= kernel.outer
     loops = range(len(sizes) if inside else kernel.outer)
     count = math.prod(sizes[a] / (1 if a in access.axes else tile.unroll[a]) for a in loops)
     axis, is_load = wanted_axis(access, tile.vector), access.op == "load"
+    if packed and inside:  # It is read once for many rows.
+        return Preference(axis, _GATHERED * math.prod(sizes[a] for a in access.axes), False)
     roomy = sum(sizes[a] >= tile.lanes for a in access.axes) > 1
     each = (
         _TRANSPOSED if is_load and roomy and not reduces else _PICKED * (1 + (access.how == "add"))
@@ -88,12 +92,13 @@ class Search:
                 self.users.setdefault(buffer, []).append(kernel)
             self.preferences[kernel] = {vector: {} for vector in options}
             for vector, tile in options.items():
+                packed = large_product(kernel, tile) is not None
                 for x in accesses:
                     if _varies(x, vector):
                         preferences = self.preferences[kernel][vector].setdefault(
                             buffers[x.array], []
                         )
-                        preferences.append(_preference(kernel, x, tile))
+                        preferences.append(_preference(kernel, x, tile, packed))
         self.choice = {
             k: min(reversed(options), key=lambda vector: options[vector].cycles)
             for k, options in self.options.items()

@@ -1,10 +1,12 @@
 """The last decisions about a kernel: the order of its loops, and which one threads may share."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..ir.index import Affine, flatten, variables
 from ..ir.values import Value
+from .blocking import Product, block_sizes, large_product
 from .kernel import Expr, Kernel, walk
 from .memory import Buffer
 from .tiling import Tile
@@ -27,9 +29,19 @@ class Schedule(NamedTuple):
     lanes: int
     steps: tuple[int, ...]  # how far each loop moves, in entries
     transposed: int  # the axis that makes square blocks with the vector's, for transposing; or -1
-    shared: bool  # Threads divide the outermost loop between them.
+    split: int  # the axis that threads divide between them, or -1
+    #: For a large product: each axis' entries in a block; the order of the loops that pack the factor
+    #: in vectors; whether the other is packed too.
+    blocks: tuple[int, ...]
+    packing: tuple[int, ...]
+    packs_rows: bool
+    product: Product | None
     accesses: dict[Expr, Access]
     buffers: dict[Buffer, int]  # for each pointer, how many entries into its buffer it starts
+
+    @property
+    def shared(self) -> bool:
+        return self.split >= 0
 
 
 #: Bytes that a core's own caches hold, roughly.
@@ -78,18 +90,32 @@ def schedule(kernel: Kernel, tile: Tile, buffers: Mapping[Value, Buffer], share:
         outer.sort(key=lambda axis: (axis not in panels[0], axis not in everywhere, axis != vector))
 
     splittable = [axis for axis in outer if sizes[axis] > steps[axis] and _owns(kernel, axis)]
-    shared = share and bool(splittable) and not kernel.may_fail
-    if shared:
+    split, product = -1, large_product(kernel, tile)
+    if share and splittable and not kernel.may_fail:
         # Each thread should write one stretch of memory, which it may well read again next.
         written = [own for x, own in strides.items() if x.op == "store"]
         splittable.sort(key=lambda axis: -max(abs(own.get(axis, 0)) for own in written))
+        if product is not None:  # Or else they would all read the larger factor whole.
+            across, down = (math.prod(sizes[a] for a in x) for x in (product.columns, product.rows))
+            splittable.sort(key=lambda axis: axis in (product.rows if 2 * across > down else product.columns))
         even = [a for a in splittable if _imbalance(sizes[a], steps[a]) < EVEN]
-        first = even[0] if even else min(splittable, key=lambda a: _imbalance(sizes[a], steps[a]))
-        outer.sort(key=lambda axis: axis != first)
-    loops = (tuple(outer), tuple(inner))
-    return Schedule(
-        sizes, *loops, vector, lanes, tuple(steps), transposed, shared, accesses, starts
-    )
+        split = even[0] if even else min(splittable, key=lambda a: _imbalance(sizes[a], steps[a]))
+        outer.sort(key=lambda axis: axis != split)
+
+    blocks: tuple[int, ...] = ()
+    packing, packs_rows = [], False
+    if product is not None:
+        for axis in inner:  # The loop over a block has no room for a rest.
+            steps[axis] = 1 if sizes[axis] % steps[axis] else steps[axis]
+        blocks = block_sizes(product, sizes, steps, inner)
+
+        def jump(x: Expr, axis: int) -> int:
+            return sum(abs(strides[y].get(axis, 0)) for y in walk([x]) if y.op == "load")
+
+        packing = sorted(product.columns + inner, key=lambda axis: -jump(product.in_vectors, axis))
+        packs_rows = product.in_rows.op != "load" or jump(product.in_rows, inner[-1]) > 64
+    loops = (tuple(outer), tuple(inner), vector, lanes, tuple(steps), transposed, split)
+    return Schedule(sizes, *loops, blocks, tuple(packing), packs_rows, product, accesses, starts)
 
 
 def _has_room(x: Expr, buffer: Buffer, sizes: tuple[int, ...], tile: Tile) -> bool:
@@ -126,4 +152,4 @@ def fingerprint(kernel: Kernel, plan: Schedule) -> tuple[object, ...]:
         (x.op, x.dtype.char, repr(x.how), plan.accesses.get(x), *[numbers[arg] for arg in x.args])
         for x in numbers
     )
-    return (*plan[:-2], *exprs)
+    return (*plan[:-3], *exprs)

@@ -60,6 +60,10 @@ def thread_count() -> int:
     return min(cores or 1, 8)
 
 
+#: Memory is set aside for this many, so a forked process may have fewer but not more.
+most_threads = functools.cache(thread_count)
+
+
 class Pool:
     """The helper threads. One job has them at a time; another that comes meanwhile runs alone."""
 
@@ -105,7 +109,8 @@ def helpers_resting() -> Iterator[None]:
 
 @functools.cache
 def pool() -> Pool | None:
-    return Pool(thread_count()) if thread_count() > 1 else None
+    threads = min(thread_count(), most_threads())
+    return Pool(threads) if threads > 1 else None
 
 
 if hasattr(os, "register_at_fork"):  # A forked child has none of its parent's threads.

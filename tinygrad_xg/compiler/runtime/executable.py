@@ -10,7 +10,7 @@ from ..ir.values import Call
 from ..passes.kernel import Kernel
 from ..passes.memory import Buffer, address_of, allocate
 from ..pipeline import CompiledProgram
-from .driver import KERNEL, helpers_resting
+from .driver import KERNEL, helpers_resting, most_threads
 
 
 class Executable:
@@ -39,20 +39,26 @@ class Executable:
     def _link(self) -> None:
         """Make room for each kernel's pointers, and write the tables."""
         plans, kernels = self.compiled.plans, self.compiled.kernels
-        listed = [pointer for plan in plans.values() for pointer in plan.buffers.items()]
-        self._pointers = (ctypes.c_int64 * len(listed))()
+        functions, starts = self.compiled.functions, {}
+        # A kernel that packs blocks has one more pointer, to memory for each thread.
+        self._scratch = allocate(most_threads() * max((x.scratch for x in functions.values()), default=0))
         self._places: dict[Buffer, list[tuple[int, int]]] = {x: [] for x in self._buffers.values()}
-        for i, (blank, start) in enumerate(listed):
-            self._places[self._buffers[blank]].append((i, start * blank.dtype.itemsize))
+        addresses: list[int] = []
+        for kernel, plan in plans.items():
+            starts[kernel] = len(addresses)
+            for blank, start in plan.buffers.items():
+                self._places[self._buffers[blank]].append((len(addresses), start * blank.dtype.itemsize))
+                addresses.append(0)
+            addresses += [address_of(self._scratch)] if plan.blocks else []
+        self._pointers = (ctypes.c_int64 * len(addresses))(*addresses)
 
         self._calls = {k: KERNEL(self._caller(k.call)) for k in kernels if k.call}
         self._rows = {
             k: (ctypes.cast(f, ctypes.c_void_p).value, 0, False) for k, f in self._calls.items()
         }
-        pointers = ctypes.addressof(self._pointers)
         for kernel, plan in plans.items():
-            self._rows[kernel] = (self.compiled.functions[kernel].address, pointers, plan.shared)
-            pointers += 8 * len(plan.buffers)
+            pointers = ctypes.addressof(self._pointers) + 8 * starts[kernel]
+            self._rows[kernel] = (functions[kernel].address, pointers, plan.shared)
         self.setup = self.table_of([k for k in kernels if k.invariant])
         self.table = self.table_of([k for k in kernels if not k.invariant])
         self.early = self.table_of([k for k in kernels if not (k.invariant or k.only_at_end)])
