@@ -57,7 +57,9 @@ def test_products_and_convolutions_in_blocks(seed):
     rng = np.random.default_rng(seed)
     n, c, o, size = (programs.pick(rng, [3, 5, 8, 17, 33]) for _ in range(4))
     shapes = (n, c, size, 6), (o, c, 3, 2), (n, o, 7, size - 2)
-    inputs = [programs.draw_array(rng, shape, [np.float32, np.float64][seed % 2]) for shape in shapes]
+    inputs = [
+        programs.draw_array(rng, shape, [np.float32, np.float64][seed % 2]) for shape in shapes
+    ]
 
     def function(*arrays):
         x, w, v = (xg.tensor(array, requires_grad=True) for array in arrays)

@@ -181,3 +181,12 @@ def test_without_llvmlite_everything_runs_in_numpy(monkeypatch):
     assert (history.compiled, history.reason) == (False, "llvmlite is not installed")
     compiled = xg.compile(model)
     assert compiled(X).shape == (600, 2) and compiled.compilations == 0
+
+
+def test_a_model_may_give_one_result_twice():
+    class Twice(nn.Linear):
+        def forward(self, x):
+            return super().forward(x), super().forward(x)
+
+    first, second = xg.predict(model := Twice(4, 2), X, 8, compile=True)
+    np.testing.assert_allclose([first, second], [model(X)[0].numpy()] * 2, atol=1e-6)

@@ -16,6 +16,7 @@ from .mode import mode
 from .tensor import Tensor, wrap
 
 _GOLDEN = 0x9E3779B97F4A7C15  # 2**64 / the golden ratio: its multiples spread evenly
+_PIECE = 1 << 14
 
 
 def _scramble(bits: Array) -> Array:
@@ -72,12 +73,34 @@ class Generator:
 
     def uniform(self, shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
         """Uniform in [0, 1). A narrower dtype gives the leading digits of the same numbers."""
-        return uniform_from(*self.draw(), tuple(shape), np.dtype(dtype)).array
+        return self.sample(lambda u: u, shape, dtype, dtype)
 
     def normal(self, shape: tuple[int, ...], dtype: Any = np.float64) -> Array:
-        """Standard normal, by the Box-Muller transform."""
-        radius = np.sqrt(-2 * np.log(1 - self.uniform(shape, dtype)))
-        return radius * np.cos(2 * math.pi * self.uniform(shape, dtype))
+        """Standard normal."""
+        return self.sample(box_muller, shape, dtype, dtype, draws=2)
+
+    def sample(
+        self, formula: Any, shape: Any, dtype: Any, precision: Any = np.float64, draws: int = 1
+    ) -> Array:
+        """A formula of so many uniform numbers, which have that `precision`, for each entry."""
+        shape, size = tuple(shape), math.prod(shape)
+        if (
+            size <= _PIECE
+            or type(self.draws.array) is not np.ndarray
+            or mode.interpreter.traces_arrays
+        ):
+            us = [
+                uniform_from(*self.draw(), shape, np.dtype(precision)).array for _ in range(draws)
+            ]
+            values = formula(*us)
+            return values if values.dtype == dtype else values.astype(dtype)
+        # The same numbers, a piece at a time, so that the work stays in the cache.
+        starts, steps = [_start(*self.draw()) for _ in range(draws)], _steps((_PIECE,))
+        values = np.empty(shape, dtype)
+        for i in range(0, size, _PIECE):
+            words = (_scramble(x + i * _GOLDEN % 2**64 + steps[: size - i]) for x in starts)
+            values.reshape(-1)[i : i + _PIECE] = formula(*[_fractions(x, precision) for x in words])
+        return values
 
     def permutations(self, count: int, n: int) -> Array:
         """`count` orders of range(n), one to a row: the same, singly or all at once."""
@@ -93,14 +116,27 @@ class Generator:
 @composite
 def uniform_from(key: Tensor, draw: Tensor, shape: tuple[int, ...], dtype: Any) -> Tensor:
     """The values of one draw."""
+    return wrap(_fractions(_bits(key, draw, shape), dtype))
+
+
+def box_muller(u: Array, v: Array) -> Array:
+    """A standard normal number from two uniform ones."""
+    return np.sqrt(-2 * np.log(1 - u)) * np.cos(2 * math.pi * v)
+
+
+def _fractions(words: Array, dtype: Any) -> Array:
     digits = np.finfo(dtype).nmant + 1
-    whole = (_bits(key, draw, shape) >> (64 - digits)).astype(np.int32 if digits < 32 else np.int64)
-    return wrap(whole.astype(dtype) * 2.0**-digits)
+    whole = (words >> (64 - digits)).astype(np.int32 if digits < 32 else np.int64)
+    return whole.astype(dtype) * 2.0**-digits
+
+
+def _start(key: Tensor, draw: Tensor) -> Array:
+    return _scramble(key.array + draw.array * _GOLDEN)
 
 
 def _bits(key: Tensor, draw: Tensor, shape: tuple[int, ...]) -> Array:
-    start = _scramble(key.array + draw.array * _GOLDEN)
-    return _scramble(start + _steps(shape or (1,))).reshape(shape)  # Scalars warn as they wrap.
+    steps = _steps(shape or (1,))  # Scalars would warn as they wrap.
+    return _scramble(_start(key, draw) + steps).reshape(shape)
 
 
 def _steps(shape: tuple[int, ...]) -> Array:

@@ -16,7 +16,7 @@ from .mode import mode
 from .state import Stateful, values_of
 from .views import DATA, DETACH, FLATTEN, base_of, mark_as_view, pass_on, take
 lazy from .data import Data
-lazy from .random import current_generator
+lazy from .random import box_muller, current_generator
 
 _NUMPY_WRITERS = {np.copyto, np.put, np.putmask, np.place, np.put_along_axis, np.fill_diagonal}
 
@@ -128,25 +128,27 @@ class Writable(Stateful):
         """
         return self.copy_(0)
 
-    def uniform_(self, a: float = 0.0, b: float = 1.0) -> Any:
+    def uniform_(self, a: float = 0.0, b: float = 1.0, *, generator: Any = None) -> Any:
         """Fill the tensor with numbers drawn evenly between `a` and `b`.
 
         >>> xg.zeros(1).uniform_(3, 4).item() >= 3
         True
         """
-        return self.copy_(a + (b - a) * _generator().uniform(self.shape))
+        return self._draw(lambda u: a + (b - a) * u, 1, generator)
 
-    def normal_(self, mean: float = 0.0, std: float = 1.0) -> Any:
+    def normal_(self, mean: float = 0.0, std: float = 1.0, *, generator: Any = None) -> Any:
         """Fill the tensor with numbers drawn from a normal distribution.
 
         >>> xg.zeros(1).normal_(5, 0)
         tensor([5.])
         """
-        return self.copy_(mean + std * _generator().normal(self.shape))
+        return self._draw(lambda u, v: mean + std * box_muller(u, v), 2, generator)
 
-
-def _generator() -> Any:
-    return current_generator()
+    def _draw(self, formula: Any, draws: int, generator: Any) -> Any:
+        values = (generator or current_generator()).sample(
+            formula, self.shape, self.dtype, draws=draws
+        )
+        return self.copy_(self._wrap(values))
 
 
 def _put(old: Any, values: Any, arrays: list[Array], key: indexing.Key) -> Any:

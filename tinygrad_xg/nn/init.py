@@ -1,6 +1,7 @@
 """Initialisers. Each gives a tensor new values, outside the graph, and returns it."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 lazy from statistics import NormalDist
 
@@ -19,11 +20,15 @@ _LINEAR = ("linear", "conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d",
 _GAINS = dict.fromkeys(_LINEAR, 1.0) | {"tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4}
 
 
-def _fill(tensor: Tensor, values: Any) -> Tensor:
+def _change(tensor: Tensor, write: Callable[[], Tensor]) -> Tensor:
     if not isinstance(tensor, Tensor):
         raise TypeError(f"an initialiser fills a tensor, such as layer.weight, not {tensor!r}")
     with no_grad():
-        return tensor.copy_(values)  # Unlike `.data = values`, this reaches through a slice.
+        return write()
+
+
+def _fill(tensor: Tensor, values: Any) -> Tensor:
+    return _change(tensor, lambda: tensor.copy_(values))  # This reaches through a slice.
 
 
 def _fans(tensor: Tensor) -> dict[str, int]:
@@ -93,7 +98,7 @@ def uniform_(
     """
     if not a <= b:
         raise ValueError(f"a is the lower limit and b the upper, but they are {a} and {b}")
-    return _fill(tensor, a + (b - a) * (generator or current_generator()).uniform(tensor.shape))
+    return _change(tensor, lambda: tensor.uniform_(a, b, generator=generator))
 
 
 def normal_(
@@ -106,7 +111,7 @@ def normal_(
     """
     if not std >= 0:
         raise ValueError(f"std is 0 or more, not {std}")
-    return _fill(tensor, mean + std * (generator or current_generator()).normal(tensor.shape))
+    return _change(tensor, lambda: tensor.normal_(mean, std, generator=generator))
 
 
 def trunc_normal_(

@@ -7,9 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from ..clipping import zero_grads
-from ..core import Tensor, mode
+from ..core import Tensor, mode, wrap
 from ..core.state import values_of
-from ..ops.operands import as_array
 
 _SETTINGS = frozenset([bool, int, float, str, type(None)])
 
@@ -32,7 +31,8 @@ class Parameter(Tensor):
 
 def blank_parameter(shape: tuple[int, ...], device: str | None, dtype: Any) -> Parameter:
     """A parameter of zeros, for a layer's `reset_parameters` to fill."""
-    return Parameter(Tensor(np.zeros(shape), dtype or np.float32, device=device or "cpu"))
+    Tensor(0.0, device=device or "cpu")  # Refuses a device that tensors cannot live on.
+    return Parameter(wrap(np.zeros(shape, dtype or np.float32)))
 
 
 class Buffer(Tensor):
@@ -328,7 +328,7 @@ class Module:
         True
         """
         own = self._saved()
-        arrays = {name: as_array(state[name], own[name].dtype) for name in own if name in state}
+        arrays = {name: values_of(state[name], own[name].dtype) for name in own if name in state}
         faults = [
             f"{name} has shape {array.shape}, but the model's has {own[name].shape}"
             for name, array in arrays.items()

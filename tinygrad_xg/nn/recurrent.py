@@ -1,29 +1,73 @@
 """Recurrent layers: a step from `cells.py`, run along a sequence."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core import Tensor, composite
+from ..core import Tensor, composite, mode
+from ..tape.scan import is_long, may_compile
+from ..tape.scanning import Scan
+from ..tape.tape import Usage
 from . import init
 from .cells import STEPS, Weights, blank_weights, drive_of, first_state
 from .dropout import dropout
 from .inputs import as_floats, one_of, probability, whole
 from .module import Module
 
+#: How a sweep runs: by a Python loop; as a scan, but unrolled if it is compiled; always as a scan.
+_LOOP, _SCAN_OR_UNROLL, _SCAN = range(3)
+
+
+def _way(weight: Tensor, length: int) -> int:
+    """Unrolled code is the fastest, but it is compiled for each length, and slowly if long."""
+    usage = weight._usage
+    if is_long(length):
+        return _SCAN
+    if type(usage) is not Usage or not may_compile() or mode.interpreter.traces_arrays:
+        return _LOOP
+    if length not in usage.lengths and len(usage.lengths) < 3:
+        usage.lengths.append(length)
+    return _LOOP if length < 8 else _SCAN_OR_UNROLL if len(usage.lengths) < 3 else _SCAN
+
 
 @composite
-def _sweep(kind: str, order: int, sweep: int, x: Tensor, *rest: Any) -> tuple[Any, ...]:
+def _sweep(kind: str, order: int, way: int, sweep: int, x: Tensor, *rest: Any) -> tuple[Any, ...]:
     """Run one layer in one direction, with time along the first axis. Gives its last state too.
 
     The `rest` is its `Weights`, and then the first states of all the sweeps.
     """
     w, state = Weights(*rest[:5]), tuple(part[sweep] for part in rest[5:])
     drives, outputs = drive_of(kind, x, w), []
+    if way == _SCAN or (way == _SCAN_OR_UNROLL and type(drives.array) is np.ndarray):
+        weights = {
+            name: getattr(w, name) for name in _RECURRENT[kind] if getattr(w, name) is not None
+        }
+        if drives.size and all(y.dtype == drives.dtype for y in (*state, *weights.values())):
+            body: Any = _Recurrence(kind, tuple(weights))
+            loop = Scan.of(body, state, [drives], weights.values(), [state[0].shape], order < 0)
+            last, (stacked,) = loop(state, [drives], weights.values())
+            return stacked, *last
     for t in range(len(x))[::order]:
         state = STEPS[kind](drives[t], state, w)
         outputs.append(state[0])
     return np.stack(outputs[::order]), *state
+
+
+#: The weights that a step uses. The others have gone into its drive.
+_RECURRENT = dict.fromkeys(STEPS, ("weight_hh", "weight_hr")) | {"gru": ("weight_hh", "bias_hh")}
+
+
+class _Recurrence(NamedTuple):
+    """A scan's body: from the state, the drive and these weights to the state and the output."""
+
+    kind: str
+    weights: tuple[str, ...]
+
+    def __call__(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        *state, drive = tensors[: -len(self.weights)]
+        w = Weights(None, **dict(zip(self.weights, tensors[len(state) + 1 :], strict=True)))
+        new = STEPS[self.kind](drive, tuple(state), w)
+        return *new, new[0]
 
 
 class _Recurrent(Module):
@@ -91,13 +135,14 @@ class _Recurrent(Module):
         sizes = [self.proj_size or self.hidden_size] + [self.hidden_size] * (self._kind == "lstm")
         first = first_state(hx, [(sweeps, *x.shape[1:-1], size) for size in sizes], like)
         last: list[Any] = []
+        way = _way(like, len(x))
         for layer in range(self.num_layers):
             x = dropout(x, self.dropout, self.training) if layer else x
             outputs = []
             for suffix in self._suffixes(layer):
                 order = -1 if suffix.endswith("reverse") else 1
                 output, *state = _sweep(
-                    self._kind, order, len(last), x, *self._weights(suffix), *first
+                    self._kind, order, way, len(last), x, *self._weights(suffix), *first
                 )
                 outputs.append(output)
                 last.append(state)

@@ -14,6 +14,7 @@ loop           many steps of one function, for `fit`, `predict` and the estimato
 capture        one of those steps, as a function of its batch and its state
 purity         whether its Python may be skipped
 replay         machine code for step after step
+scan, scanning `xg.scan`, and the op that loops over time
 profile        `xg.profile`
 """
 
@@ -23,6 +24,7 @@ from .function import Compiled, compile
 from .loop import Loop, Steps, join
 from .profile import Profile, profile
 from .recorder import Recorder
+from .scan import scan
 
 Mode.new_interpreter = Recorder  # From now on, each thread has a recorder of its own.
 mode.interpreter = Recorder()
@@ -36,5 +38,6 @@ __all__ = [
     "compile",
     "join",
     "profile",
+    "scan",
     "within",
 ]

@@ -43,7 +43,7 @@ class Captured(NamedTuple):
 class Capture(Insisting):
     """Records everything on one tape, and notes which tensor each of its inputs came from."""
 
-    captures, may_write_in_place = True, False
+    captures, may_write_in_place, takes_graphs = True, False, False
 
     def __init__(self, usage: Usage) -> None:
         super().__init__(usage)
@@ -76,7 +76,7 @@ class Capture(Insisting):
         tensor = getattr(tensor, "owner", tensor)
         if not self.journal.is_older(tensor) or tensor in self.journal.arrays:
             return tensor._array
-        if tensor.node is not None:
+        if tensor.node is not None and not self.takes_graphs:
             self.note_read("it uses a graph that was made before it")
         if tensor not in self._handles:
             self._handles[tensor] = LazyArray.of(concrete(tensor._array))

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from ..core import EAGER, Tensor, mode, wrap
-from ..core.tensor import apply
 from ..ops import Array, Op, Tracer, arithmetic, indexing, matrices
 from ..ops.operands import is_number
 from . import costs
@@ -51,14 +50,16 @@ def as_tensors(operands: Sequence[Array], tracked: int, plain: int = 0) -> list[
     """The arrays as tensors, but for the `plain` ones. Both sets have a bit for each position."""
     inputs = list(operands)
     for i, x in enumerate(operands):
-        if not plain >> i & 1 and not is_number(x):
+        if isinstance(x, Tensor):  # as in a scan's step
+            inputs[i] = x if tracked >> i & 1 else x.detach()
+        elif not plain >> i & 1 and not is_number(x):
             inputs[i] = wrap(x)
             inputs[i]._requires_grad = bool(tracked >> i & 1)
     return inputs
 
 
 def run_op(op: Op, tracked: int, key: Any, settings: Any, operands: Sequence[Array]) -> Any:
-    return apply(op, as_tensors(operands, tracked), settings)
+    return mode.interpreter.apply(op, as_tensors(operands, tracked), settings)
 
 
 def run_array_op(op: Op, key: Any, settings: Any, operands: Sequence[Array]) -> Any:

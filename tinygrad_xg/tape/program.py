@@ -210,7 +210,10 @@ class Program:
                     else:
                         if x is not None:
                             x.holder = weakref.ref(inputs[i])
+                        alone = _holders(inputs, i) <= _UNHELD
                         port.fill(inputs[i])
+                        if alone and port.buffer.nbytes > _LARGE:  # The old array can go already.
+                            inputs[i] = LazyArray.of(port.memory.array)
                     port.memory.holder = _somebody
             for i, port in self._read:
                 x = inputs[i]

@@ -256,6 +256,9 @@ class Recorder(Interpreter):
         if mode.observer is not None or (self.tape is None and not self.tape_for(tensors[:1])):
             return False
         tape, journal = self._current(), mode.journal
+        if not (self.traces_arrays or tape.may_update(tensors)):
+            tape.run(why="has not recurred often enough to compile")
+            return False
         operands = list(map(self.peek, tensors)) if self.captures else [x._array for x in tensors]
         results = tape.append(head, None, operands)
         if results is None:

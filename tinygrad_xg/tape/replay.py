@@ -121,12 +121,13 @@ class Body:
                 if x.size:
                     p.prefetch(_pick(p, x, later, x.shape[1:]))
 
-        outputs = []
+        outputs: list[tuple[Value, Buffer]] = []
         for value in values[: len(step.results)]:
             if value.size:
                 index = (counter(-1), *map(counter, range(len(value.shape))))
                 part = p.scatter(value, index, [p.broadcast(now, value.shape)])
-                whole = p.concatenate((ANY, *value.shape), value.dtype, [part], overlap=False)
+                length = ANY - len(outputs)  # Two equal results must not become one array.
+                whole = p.concatenate((length, *value.shape), value.dtype, [part], overlap=False)
                 outputs.append((whole, Buffer.row_major(whole.shape, whole.dtype)))
         news = zip(step.writes, values[len(step.results) :], strict=True)
         return Task(p, given, outputs, [Update(olds[x], new) for x, new in news if new.size], True)

@@ -22,6 +22,7 @@ lazy from .program import Program
 MAX_LENGTH, MAX_VALUES, MAX_BYTES = 5_000, 40_000, 1 << 28
 #: How many branches and programs some parameters may have before they start afresh.
 MAX_BRANCHES, MAX_PROGRAMS = 50_000, 128
+_OFTEN = 1000
 
 
 class Branch:
@@ -40,6 +41,7 @@ class Branch:
         self.work = self.saving = 0.0
         self.is_plain = True  # The instruction can neither fail nor fill the tape.
         self.is_full = False
+        self.updates: bool | None = None  # whether an optimizer's step may follow
         self._depth = 1
 
     def caller(self) -> tuple[CodeType, int]:
@@ -98,6 +100,7 @@ class Usage:
         self.at_once = at_once
         self.budget, self.compilations = costs.Budget(), 0
         self.latest: Any = None
+        self.lengths: list[int] = []  # the first ones that a recurrent layer was given
         self.clear()
 
     def clear(self) -> None:
@@ -216,6 +219,15 @@ class Tape:
         branch = at.grow(key, instruction, self.inputs[at.inputs :])
         branch.is_full |= branch.nbytes > MAX_BYTES
         return branch
+
+    def may_update(self, tensors: Sequence[Tensor]) -> bool:
+        """NumPy would hold the old state beside the new, so a large update waits to be compiled."""
+        at = self.at
+        if at.updates is None:
+            at.updates = sum(x.numel() * x.dtype.itemsize for x in tensors) <= MAX_BYTES // 4
+        if not at.updates and self.usage.budget.affords(at, _OFTEN):
+            at.updates, self.usage.at_once = True, self.usage.compilations + 1
+        return at.updates
 
     def owners(self) -> list[Tensor | None]:
         """For each input, the parameter or the optimizer's state that gave it, if any did."""

@@ -20,7 +20,9 @@ _MANY = 256
 class Panel:
     """A stretch of a thread's own memory, which holds a block of something, tile after tile."""
 
-    def __init__(self, emitter: BlockEmitter, axes: Sequence[int], dtype: np.dtype, blocks: Sequence[int]) -> None:
+    def __init__(
+        self, emitter: BlockEmitter, axes: Sequence[int], dtype: np.dtype, blocks: Sequence[int]
+    ) -> None:
         """The first of the `axes` is the slowest. Those of the reduction lie inside a tile."""
         self.emitter, self.dtype, plan = emitter, dtype, emitter.plan
         self.within: dict[int, int] = {}  # strides inside a tile
@@ -45,7 +47,9 @@ class Panel:
             key = (self, axis, start := scope.starts[axis], pointer)
             if key not in scope.known:
                 start = code.number(start) if isinstance(start, int) else start
-                distance = (start - scope.ranges[axis][0] if axis in scope.ranges else start) * stride
+                distance = (
+                    start - scope.ranges[axis][0] if axis in scope.ranges else start
+                ) * stride
                 scope.known[key] = code.name(f"getelementptr {element}, ptr {pointer}, {distance}")
             pointer = scope.known[key]
         offset = sum(stride * point[axis] for axis, stride in self.within.items())
@@ -142,7 +146,10 @@ class BlockEmitter(Emitter):
         is_first = is_last = code.number(True, np.dtype(bool))
         for axis in self.cuts:
             first, stop = scope.ranges[axis]
-            is_first, is_last = is_first & first.equals(0), is_last & stop.equals(self.plan.sizes[axis])
+            is_first, is_last = (
+                is_first & first.equals(0),
+                is_last & stop.equals(self.plan.sizes[axis]),
+            )
         totals = []
         for point, x in zip(points, results, strict=True):
             x = cast(x, self.totals.dtype)

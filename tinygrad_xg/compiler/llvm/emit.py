@@ -44,7 +44,8 @@ class Emitter:
         self.reduction = next((x for x in self.after if x.op == "reduce"), None)
         #: How many terms a total has at most, before it is set aside.
         self.depth = math.prod(-(-plan.sizes[axis] // self.unit(axis)) for axis in plan.inner)
-        #: How to read an expression that has been packed, and the bytes that a thread needs for that.
+        #: How to read an expression that has been packed, and the bytes that a thread needs for
+        #: that.
         self.packed: dict[Expr, Callable[..., Register]] = {}
         self.scratch = 0
 

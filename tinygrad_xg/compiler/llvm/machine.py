@@ -68,7 +68,9 @@ def compile_kernels(kernels: Sequence[tuple[Kernel, Schedule]], target: Target) 
     with lock:
         new = {key: pair for key, pair in zip(keys, kernels, strict=True) if key not in _known}
         if new:
-            emitters = [(BlockEmitter if x.blocks else Emitter)(kernel, x) for kernel, x in new.values()]
+            emitters = [
+                (BlockEmitter if x.blocks else Emitter)(kernel, x) for kernel, x in new.values()
+            ]
             texts = [x.function(f"kernel{i}") for i, x in enumerate(emitters)]
             declarations = set().union(*[x.code.declared for x in emitters])
             library = Library("\n".join([*sorted(declarations), *texts]), target)

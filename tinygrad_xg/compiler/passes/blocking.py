@@ -1,8 +1,8 @@
 """Blocks: how a large product is cut up so that what it reuses stays in the cache, as in GotoBLAS.
 
-Of a product's two factors, one is loaded in vectors: its own axes are the *columns*. The other's are
-the *rows*. A block of the first is packed into a thread's own memory, in the order in which the tiles
-will read it. Then every row in a block of rows is run against it.
+Of a product's two factors, one is loaded in vectors: its own axes are the *columns*. The other's
+are the *rows*. A block of the first is packed into a thread's own memory, in the order in which the
+tiles will read it. Then every row in a block of rows is run against it.
 """
 
 import math
@@ -12,7 +12,8 @@ from typing import NamedTuple
 from .kernel import Expr, Kernel, walk
 from .tiling import Tile
 
-#: Bytes of the packed block, which must fit the second-level cache, and of the totals between blocks.
+#: Bytes of the packed block, which must fit the second-level cache, and of the totals between
+#: blocks.
 _PACKED, _TOTALS = 256 * 1024, 1024 * 1024
 #: Bytes that a row has in one block. Those of a tile must fit the first-level cache.
 _DEPTH = 1024
@@ -38,7 +39,11 @@ def large_product(kernel: Kernel, tile: Tile) -> Product | None:
         return None
     in_rows, in_vectors = sorted(total.args[0].args, key=lambda x: tile.vector in x.axes)
     inner = set(range(kernel.outer, len(kernel.sizes)))
-    if total.dtype.kind != "f" or tile.vector in in_rows.axes or not inner <= in_vectors.axes & in_rows.axes:
+    if (
+        total.dtype.kind != "f"
+        or tile.vector in in_rows.axes
+        or not inner <= in_vectors.axes & in_rows.axes
+    ):
         return None
     columns = sorted(in_vectors.axes - in_rows.axes, key=lambda axis: (axis == tile.vector, axis))
     rows = sorted(in_rows.axes - in_vectors.axes)

@@ -20,7 +20,7 @@ from .tiling import Tile, describe, tiles
 _PICKED = 0.8  # loaded or stored by itself
 _TRANSPOSED = 0.35  # loaded in a square block, which is then transposed
 _PACKED = 0.55  # copied to a buffer in another layout
-_GATHERED = 1.0  # loaded by itself into a product's block
+_GATHERED = 2.0  # loaded by itself into a product's block
 NOWHERE = -2  # No layout would put an access's entries side by side.
 
 
@@ -59,7 +59,9 @@ def _preference(kernel: Kernel, access: Expr, tile: Tile, packed: bool) -> Prefe
     count = math.prod(sizes[a] / (1 if a in access.axes else tile.unroll[a]) for a in loops)
     axis, is_load = wanted_axis(access, tile.vector), access.op == "load"
     if packed and inside:  # It is read once for many rows.
-        return Preference(axis, _GATHERED * math.prod(sizes[a] for a in access.axes), False)
+        count = math.prod(sizes[a] for a in access.axes)
+        overlap = count > 2 * access.array.size and axis != NOWHERE  # as windows do
+        return Preference(axis, _GATHERED * count, overlap)
     roomy = sum(sizes[a] >= tile.lanes for a in access.axes) > 1
     each = (
         _TRANSPOSED if is_load and roomy and not reduces else _PICKED * (1 + (access.how == "add"))

@@ -30,8 +30,8 @@ class Schedule(NamedTuple):
     steps: tuple[int, ...]  # how far each loop moves, in entries
     transposed: int  # the axis that makes square blocks with the vector's, for transposing; or -1
     split: int  # the axis that threads divide between them, or -1
-    #: For a large product: each axis' entries in a block; the order of the loops that pack the factor
-    #: in vectors; whether the other is packed too.
+    #: For a large product: each axis' entries in a block; the order of the loops that pack the
+    #: factor in vectors; whether the other is packed too.
     blocks: tuple[int, ...]
     packing: tuple[int, ...]
     packs_rows: bool
@@ -97,7 +97,9 @@ def schedule(kernel: Kernel, tile: Tile, buffers: Mapping[Value, Buffer], share:
         splittable.sort(key=lambda axis: -max(abs(own.get(axis, 0)) for own in written))
         if product is not None:  # Or else they would all read the larger factor whole.
             across, down = (math.prod(sizes[a] for a in x) for x in (product.columns, product.rows))
-            splittable.sort(key=lambda axis: axis in (product.rows if 2 * across > down else product.columns))
+            splittable.sort(
+                key=lambda axis: axis in (product.rows if 2 * across > down else product.columns)
+            )
         even = [a for a in splittable if _imbalance(sizes[a], steps[a]) < EVEN]
         split = even[0] if even else min(splittable, key=lambda a: _imbalance(sizes[a], steps[a]))
         outer.sort(key=lambda axis: axis != split)
@@ -105,13 +107,16 @@ def schedule(kernel: Kernel, tile: Tile, buffers: Mapping[Value, Buffer], share:
     blocks: tuple[int, ...] = ()
     packing, packs_rows = [], False
     if product is not None:
-        for axis in inner:  # The loop over a block has no room for a rest.
-            steps[axis] = 1 if sizes[axis] % steps[axis] else steps[axis]
-        blocks = block_sizes(product, sizes, steps, inner)
 
         def jump(x: Expr, axis: int) -> int:
             return sum(abs(strides[y].get(axis, 0)) for y in walk([x]) if y.op == "load")
 
+        # A block should use whole cache lines. Of a factor whose vectors lie whole, any block does.
+        factors = [product.in_rows] if jump(product.in_vectors, vector) == 1 else product[:2]
+        inner.sort(key=lambda axis: -min(jump(x, axis) for x in factors))
+        for axis in inner:  # The loop over a block has no room for a rest.
+            steps[axis] = 1 if sizes[axis] % steps[axis] else steps[axis]
+        blocks = block_sizes(product, sizes, steps, inner)
         packing = sorted(product.columns + inner, key=lambda axis: -jump(product.in_vectors, axis))
         packs_rows = product.in_rows.op != "load" or jump(product.in_rows, inner[-1]) > 64
     loops = (tuple(outer), tuple(inner), vector, lanes, tuple(steps), transposed, split)

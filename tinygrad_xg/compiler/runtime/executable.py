@@ -41,13 +41,17 @@ class Executable:
         plans, kernels = self.compiled.plans, self.compiled.kernels
         functions, starts = self.compiled.functions, {}
         # A kernel that packs blocks has one more pointer, to memory for each thread.
-        self._scratch = allocate(most_threads() * max((x.scratch for x in functions.values()), default=0))
+        self._scratch = allocate(
+            most_threads() * max((x.scratch for x in functions.values()), default=0)
+        )
         self._places: dict[Buffer, list[tuple[int, int]]] = {x: [] for x in self._buffers.values()}
         addresses: list[int] = []
         for kernel, plan in plans.items():
             starts[kernel] = len(addresses)
             for blank, start in plan.buffers.items():
-                self._places[self._buffers[blank]].append((len(addresses), start * blank.dtype.itemsize))
+                self._places[self._buffers[blank]].append(
+                    (len(addresses), start * blank.dtype.itemsize)
+                )
                 addresses.append(0)
             addresses += [address_of(self._scratch)] if plan.blocks else []
         self._pointers = (ctypes.c_int64 * len(addresses))(*addresses)
