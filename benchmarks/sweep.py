@@ -1,4 +1,4 @@
-"""Our time over the peer's, from tiny sizes to large, for a forward and backward pass in a plain loop.
+"""Our time over the peer's, at sizes from tiny to large, for both passes in a plain loop.
 
 `python -m benchmarks.sweep FILE.png` prints the ratios and draws them. The peer is PyTorch, on the
 better of one and two threads.

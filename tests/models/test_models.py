@@ -1,5 +1,6 @@
 """A short run of each model, on data made here."""
 
+import json
 import runpy
 import sys
 from pathlib import Path
@@ -60,3 +61,32 @@ def test_missing_data_gets_a_message(name, tmp_path, monkeypatch, capsys):
     with pytest.raises(SystemExit):
         load(name)["main"]()
     assert "absent" in capsys.readouterr().err
+
+
+def test_gpt2_loads_a_folder_and_learns_a_cycle(tmp_path):
+    script = load("gpt2")
+    config = {"n_embd": 16, "n_head": 2, "n_layer": 1, "n_positions": 64, "vocab_size": 5}
+    config["layer_norm_epsilon"] = 1e-5
+    original = script["GPT2"](config)
+    state = {f"transformer.{k}": x.T if ".c_" in k else x for k, x in original.state_dict().items()}
+    xg.save(state, tmp_path / "model.safetensors")
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    model, tokens = script["load"](str(tmp_path)), np.arange(200) % 5
+    assert model(tokens[None, :9]).tolist() == original(tokens[None, :9]).tolist()
+    losses = script["tune"](model, tokens, steps=20)
+    assert np.mean(losses[-5:]) < np.mean(losses[:5])
+    assert len(script["continued"](model, [0, 1], 70)) == 72  # past its longest context
+
+
+def test_resnet_loads_a_folder_and_is_tuned(tmp_path):
+    script, y = load("resnet"), np.arange(8) % 2
+    xg.save((original := script["ResNet18"]()).state_dict(), tmp_path / "model.safetensors")
+    assert xg.nn.summary(original).parameters == 11_689_512
+    model, X = (
+        script["load"](str(tmp_path)),
+        np.float32(y[:, None, None, None] * np.ones((3, 8, 8))),
+    )
+    assert (xg.predict(model, X) == xg.predict(original, X)).all()
+    with xg.eager():
+        losses = script["tune"](model, X, y, steps=4)
+    assert losses[-1] < losses[0]
