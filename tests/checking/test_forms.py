@@ -1,6 +1,7 @@
 """The forms that courses use are checked as they are written, and left as they were."""
 
 import copy
+import linecache
 import pickle
 from types import SimpleNamespace
 
@@ -260,6 +261,56 @@ def test_weights_in_an_object_that_the_functions_only_name(case):
 
 
 @pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize("start", [0, 0.0, 0.3, np.float64(0.3), np.float32(0.3)])
+@pytest.mark.parametrize("updates", [False, True])
+def test_a_bias_that_is_one_number_beside_settings(start, updates, case):
+    class Line:
+        def __init__(self):
+            self.w, self.b, self.db, self.scale, self.axis = W[:, 0].copy(), start, start, 0.5, 0
+
+        def forward(self, x):
+            self.x = x
+            return self.scale * (x @ self.w + self.b)
+
+        def backward(self, dout):
+            self.dw = self.scale * dout @ self.x
+            self.db += case[0] * self.scale * dout.sum(self.axis)
+
+        def train(self, x, y):
+            error = self.scale * (self.forward(x) - y)
+            self.w -= 0.1 * error @ x
+            self.b -= 0.1 * case[0] * error.sum(self.axis)
+
+    line = Line()
+    if updates:
+        loss = lambda x, y: squared(line.forward(x), y)  # noqa: E731
+        report = check(loss, [X, Y[:, 0]], update=line.train, lr=0.1)
+    else:
+        report = check(line, [X])
+    assert verdicts(report) == {"w": "pass", "b": case[1]}
+    assert line.b is start and line.db is start
+    assert report or "case[0]" in linecache.getline(*report.location)
+
+
+def test_neurons_that_all_know_each_other(case):
+    class Network:
+        def __init__(self):
+            self.units = [SimpleNamespace(weight=x) for x in X.ravel().tolist()]
+            for unit in self.units:
+                unit.neighbours = list(self.units)
+
+        def loss(self):
+            return sum(unit.weight**2 for unit in self.units)
+
+        def step(self):
+            for unit in self.units:
+                unit.weight -= 0.1 * case[0] * 2 * unit.weight
+
+    net = Network()
+    report = check(net.loss, update=net.step, lr=0.1)
+    assert verdicts(report) == {f"units[{i}].weight": case[1] for i in range(X.size)}
+
+
 def test_a_matrix_keeps_its_product():
     a, b = np.matrix(X[:3]), np.matrix(X[2:])
     assert check(lambda a, b: a * b, [a, b], gradient=lambda g, a, b: (g * b.T, a.T * g))

@@ -7,7 +7,6 @@ import re
 import sys
 import sysconfig
 from collections import deque
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -41,21 +40,34 @@ def is_object(value: Any) -> bool:
     return own and hasattr(value, "__dict__") and not hasattr(kind, "__array__")
 
 
-def reach(name: str, value: Any, within: tuple[int, ...] = ()) -> Iterator[tuple[str, Any]]:
+def reach(name: str, value: Any) -> list[tuple[str, Any]]:
     """A value and all that it holds, each under a name such as `layers[0].W`."""
-    yield name, value
-    if isinstance(value, np.ndarray) or id(value) in within or is_numbers(value):
-        return
-    if isinstance(value, dict):
-        parts = {f"{name}[{key!r}]": x for key, x in value.items()}
-    elif isinstance(value, list | tuple):
-        parts = {f"{name}[{i}]": x for i, x in enumerate(value)}
-    elif is_object(value):
-        parts = {f"{name}.{key}".lstrip("."): x for key, x in vars(value).items()}
-    else:
-        return
-    for part, x in parts.items():
-        yield from reach(part, x, (*within, id(value)))
+    return [(part, holder[key]) for part, (holder, key) in places_in(name, value).items()]
+
+
+def places_in(name: str, value: Any) -> dict[str, tuple[Any, Any]]:
+    """The container and the key of all that `reach` finds.
+
+    Neurons that know their neighbours have countless names, so an object is opened only once,
+    under its shortest.
+    """
+    found: list[Any] = [((), name, [value], 0, ())]
+    opened: set[int] = set()
+    for order, name, holder, key, within in found:  # It grows, breadth first.
+        value = holder[key]
+        if id(value) in within or id(value) in opened or is_numbers(value):
+            continue
+        if isinstance(value, dict | list | tuple):
+            keys = value if isinstance(value, dict) else range(len(value))
+            holder, parts = value, {key: f"{name}[{key!r}]" for key in keys}
+        elif is_object(value):
+            opened.add(id(value))
+            holder, parts = vars(value), {key: f"{name}.{key}".lstrip(".") for key in vars(value)}
+        else:
+            continue
+        for i, (key, part) in enumerate(parts.items()):
+            found.append(((*order, i), part, holder, key, (*within, id(value))))
+    return {name: (holder, key) for _, name, holder, key, _ in sorted(found)}
 
 
 def _is_function(value: Any) -> bool:

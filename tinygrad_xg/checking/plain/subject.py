@@ -17,7 +17,7 @@ from ..sandbox import Sandbox, named_by
 from ..subjects import Run, Subject, random_upstreams
 from .forms import Backward, Form, Update
 from .layout import ASK, RESULT, Layout, in_attributes, in_result, is_array
-from .state import State, is_object, reach
+from .state import State, is_object, places_in, reach
 
 
 class PlainSubject(Subject):
@@ -55,8 +55,28 @@ class PlainSubject(Subject):
     def _attributes(self) -> dict[str, Any]:
         return {name: x for owner in self.owners for name, x in reach(*owner)}
 
-    def _floats(self) -> dict[str, Array]:
-        """What might have a gradient: the float arguments, and the arrays that forward reads."""
+    def _numbers(self) -> dict[str, tuple[Any, Any]]:
+        """Where the objects hold single numbers. Equal ones may be one object, but are not tied."""
+        found = {
+            (id(holder), key): (name, (holder, key))
+            for owner in self.owners
+            for name, (holder, key) in places_in(*owner).items()
+            if isinstance(holder, dict | list) and isinstance(holder[key], int | float | np.number)
+        }
+        return dict(found.values())
+
+    def _zeros(self, nodes: dict[str, Any]) -> list[str]:
+        """The weights that start as `self.b = 0`: they are given a gradient, or become floats."""
+        return [
+            name
+            for name, (holder, key) in self._numbers().items()
+            if type(holder[key]) is int and holder[key] == 0
+            for after in [nodes.get(at) for at in (name, *in_attributes(name, nodes))]
+            if is_float(after) and np.size(after) == 1
+        ]
+
+    def _floats(self, zeros: Sequence[str] = ()) -> dict[str, Array]:
+        """What might have a gradient: the float arguments, and the weights that forward reads."""
         floats = {name: np.array(x) for name, x in self.given.items() if is_float(x) and np.size(x)}
         held = {n: x for n, x in self._attributes().items() if id(x) in self.state.places}
         #: The other names of each weight, where several objects hold it.
@@ -69,6 +89,11 @@ class PlainSubject(Subject):
                 self.aliases.setdefault(first, []).append(name)
                 key = f"self.{first}" if first in self.arguments else first
                 self.given[key], self.places[key] = array.astype(float), self.state.places[id(x)]
+        for name, (holder, at) in self._numbers().items():
+            if is_float(holder[at]) or name in zeros:
+                key = f"self.{name}" if name in self.arguments else name
+                self.aliases[key] = [name]
+                self.given[key], self.places[key] = np.array(holder[at], float), [(holder, at)]
         outputs = self.outputs([], thorough=True)
         for name in self.places:
             spoiled = self.at(self.given | {name: self.given[name] * np.nan})
@@ -84,7 +109,7 @@ class PlainSubject(Subject):
         chosen = [x for name in self.wrt or () for x in floats if _is_part(x, name)]
         return {name: floats[name] for name in chosen} or floats
 
-    def _settle(self) -> None:
+    def _settle(self, again: bool = False) -> None:
         """Run both passes once, to see which floats are given a gradient, and where."""
         self.names, self.values = list(self.floats), list(self.floats.values())
         if not self.names:
@@ -105,12 +130,18 @@ class PlainSubject(Subject):
             nodes = self._both_passes(values, upstreams)[1]
         except Exception:  # The check will meet this again, and report it.
             return
+        if not again and (zeros := self._zeros(nodes)):
+            self.floats = self._floats(zeros)
+            return self._settle(again=True)
         self.layout, self.updated = self._layout(nodes, values)
         self.names = [name for name in self.floats if name in self.layout]
         self.values = [self.floats[name] for name in self.names]
-        for name in {at for places in self.layout.values() for at in places} - set(self.floats):
-            if name in self.places:  # A gradient from an earlier pass must not be added to.
+        gradients = {at for places in self.layout.values() for at in places} - set(self.floats)
+        for name in [name for name in self.places if name not in self.layout]:
+            if name in gradients:  # A gradient from an earlier pass must not be added to.
                 self.given[name] = np.zeros(self.given[name].shape)
+            elif not self.given[name].ndim:  # It is a setting, such as eps.
+                del self.given[name], self.places[name]
 
     def unchecked(self, run: Run) -> list[str]:
         return [name for name, x in self.floats.items() if name not in self.names and x.ndim]
@@ -136,7 +167,8 @@ class PlainSubject(Subject):
             if found := list({id(held[at]): at for at in found}.values()):
                 layout[name] = found
         # What a step in place returns is a loss or a prediction, unless it is all the weights.
-        weights = isinstance(result, tuple | list | dict) and not self.places
+        in_objects = any(name in moved or self.given[name].ndim for name in self.places)
+        weights = isinstance(result, tuple | list | dict) and not in_objects
         if any(map(is_array, returned.values())) and (weights or not (stepping and moved)):
             rest = {n: x for n, x in floats.items() if n not in layout or n not in self.places}
             layout |= in_result(returned, rest or floats, list(self.arguments), self.form.gradient)
@@ -188,7 +220,8 @@ class PlainSubject(Subject):
             for name, places in self.places.items():
                 weight = copy.copy(given[name]) if is_float(given[name]) else given[name]
                 for holder, key in places:
-                    holder[key] = _like(holder[key], weight)
+                    number = type(holder[key]) in (int, float) and is_float(weight)
+                    holder[key] = float(weight) if number else _like(holder[key], weight)
             yield given
         finally:
             self.state.restore(thorough)
