@@ -260,7 +260,6 @@ def test_weights_in_an_object_that_the_functions_only_name(case):
     assert verdicts(report) == {"net.w": "pass", "net.b": case[1]} and (net.w == W).all()
 
 
-@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 @pytest.mark.parametrize("start", [0, 0.0, 0.3, np.float64(0.3), np.float32(0.3)])
 @pytest.mark.parametrize("updates", [False, True])
 def test_a_bias_that_is_one_number_beside_settings(start, updates, case):
@@ -311,6 +310,7 @@ def test_neurons_that_all_know_each_other(case):
     assert verdicts(report) == {f"units[{i}].weight": case[1] for i in range(X.size)}
 
 
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
 def test_a_matrix_keeps_its_product():
     a, b = np.matrix(X[:3]), np.matrix(X[2:])
     assert check(lambda a, b: a * b, [a, b], gradient=lambda g, a, b: (g * b.T, a.T * g))

@@ -71,7 +71,7 @@ class PlainSubject(Subject):
             name
             for name, (holder, key) in self._numbers().items()
             if type(holder[key]) is int and holder[key] == 0
-            for after in [nodes.get(at) for at in (name, *in_attributes(name, nodes))]
+            for after in [nodes.get(at, 0) for at in (name, *in_attributes(name, nodes))]
             if is_float(after) and np.size(after) == 1
         ]
 
