@@ -1,11 +1,12 @@
 """`tensor.data`: a way to a tensor's values that the graph does not see."""
 
+import weakref
 from typing import Any
 
 from ..ops import Array
 from .mode import mode
 from .tensor import Tensor, wrap
-from .views import DATA, mark_as_view
+from .views import DATA, View
 
 _OWNER = Tensor.__dict__["_array"]  # The slot that a plain tensor has for its array.
 
@@ -16,10 +17,10 @@ class Data(Tensor):
     __slots__ = ()
 
     def __init__(self, owner: Any) -> None:
-        self.__class__ = Tensor  # type: ignore[assignment]
-        wrap(owner, None, self)
-        self.__class__, self._serial = Data, owner._serial
-        mark_as_view(self, owner, DATA, {})
+        _OWNER.__set__(self, owner)
+        self.node = self._grad = self._name = self._data = self._usage = None
+        self._requires_grad, self.hooks, self._serial = False, (), owner._serial
+        self._view = View(weakref.ref(owner), owner._view, DATA, {})
 
     @property
     def owner(self) -> Tensor:

@@ -80,6 +80,15 @@ class Writable(Stateful):
             alias.part_from_owner()
         self.array, self._data = array, None
 
+    def __getitem__(self, index: Any) -> Any:
+        """Cutting a batch from the data needs no graph, and most loops do it at each step."""
+        plain = type(index) is slice and type(self._array) is np.ndarray and not self._requires_grad
+        if not plain or mode.observer is not None or mode.interpreter.traces_arrays:
+            return super().__getitem__(index)
+        rows = self._wrap(self._array[index])
+        mark_as_view(rows, self, indexing.index, {"key": (index,)})
+        return rows
+
     def __setitem__(self, index: Any, values: Any) -> None:
         if self.dtype.kind != "f" and mode.recording and getattr(values, "requires_grad", False):
             raise TypeError(f"a tensor of {self.dtype} would drop the gradient. Make it a float.")
@@ -167,6 +176,9 @@ def write(tensor: Any, change: Callable[[Any], Any]) -> Any:
             write(tensor.owner, change)
         finally:
             mode.recording = recording
+        return tensor
+    if view is None and not mode.recording:  # as in an update by hand
+        tensor.array = mode.interpreter.peek(change(tensor))
         return tensor
     _refuse_leaf(tensor)
     base = base_of(view)

@@ -159,23 +159,15 @@ class Program:
             olds = [x.value for x in inputs]
             arrays = execute(instructions, inputs, [*others, *replaced], checks=False)
             values = [value_of(program, x) for x in arrays]
-            updates = list(
-                map(
-                    Update,
-                    [olds[i] for i in replaced.values()],
-                    values[len(others) :],
-                    strict=False,
-                )
-            )
+            news = zip(replaced.values(), values[len(others) :], strict=True)
+            updates = [Update(olds[i], new) for i, new in news]
             outputs = list(zip(values, buffers[len(olds) :], strict=False))
             return Task(program, dict(zip(olds, buffers, strict=False)), outputs, updates)
 
         key = (*[x.key for x in instructions], tuple(others), *replaced.items())
         self.executable = Executable(compiled((key, *[x.layout for x in buffers]), trace))
-        self.job, self.lock = (
-            Job([self.executable.table], self.executable.threaded),
-            threading.Lock(),
-        )
+        self.job = Job([self.executable.table], self.executable.threaded)
+        self.lock = threading.Lock()
 
         ports = [Port(self.executable, buffer) for buffer in self.executable.interface]
         for port, holder in zip(ports, holders, strict=False):

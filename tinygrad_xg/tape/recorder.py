@@ -158,7 +158,8 @@ class Recorder(Interpreter):
             return self._not_recorded(inputs, apply(op, inputs, settings))
         operands = []
         for x in inputs:
-            if not isinstance(x, Tensor) and (x := _operand(op, operand(x), inputs)) is None:
+            ready = isinstance(x, Tensor) or (type(x) is float and op not in _SPECIALIZED)
+            if not ready and (x := _operand(op, operand(x), inputs)) is None:
                 return apply(op, inputs, settings)
             operands.append(x)
         sources, tracked, names = self._take_apart(tape, inputs, operands)
