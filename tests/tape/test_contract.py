@@ -180,3 +180,21 @@ def test_a_profile_changes_nothing():
     table = step.profile(repeats=3)
     assert len(table.splitlines()) == step.program().count("\nkernel ") + 2
     np.testing.assert_allclose(w.numpy(), -1e-3)
+
+
+def test_a_plain_loop_needs_one_program_and_repeats_bit_for_bit():
+    def train():
+        xg.manual_seed(0)
+        lstm, attention, x = nn.LSTM(4, 4), nn.MultiheadAttention(4, 2), xg.randn(3, 2, 4).float()
+        adam, ways = optim.Adam([*lstm.parameters(), *attention.parameters()]), []
+        for _ in range(700):
+            with xg.profile() as profile:
+                adam.zero_grad()
+                out, (h, c) = lstm(x)
+                (attention(out, out, out)[0] * h + c).square().mean().backward()
+                adam.step()
+            ways.append(any(row.how == "compiled" for row in profile.rows))
+        assert not ways[0] and ways[-1] and ways == sorted(ways)
+        return ways, lstm.weight_hh_l0.tolist()
+
+    assert train() == train()

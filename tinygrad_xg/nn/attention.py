@@ -79,6 +79,20 @@ def scaled_dot_product_attention(
     return dropout(_weights(q, k, is_causal, scale, *masks), dropout_p) @ v
 
 
+@composite
+def _heads(x: Tensor, weight: Tensor, bias: Any, parts: int, heads: int, order: Any) -> Any:
+    x = linear(x, weight, bias).unflatten(-1, (parts, heads, len(weight) // parts // heads))
+    return tuple(x[..., i, :, :].permute(order) for i in range(parts))
+
+
+@composite
+def _mixed(weights: Tensor, v: Tensor, weight: Tensor, bias: Any, inner: str, outer: str) -> Tensor:
+    """The last projection. Splitting its weight by head saves copying the heads together."""
+    by_head = weight.reshape(len(weight), v.shape[-3], v.shape[-1])
+    out = contract(weights @ v, by_head, labels=(inner, "ehd", outer + "e"))
+    return out if bias is None else out + bias
+
+
 class MultiheadAttention(Module):
     """Several heads of attention side by side, between learned projections.
 
@@ -135,19 +149,18 @@ class MultiheadAttention(Module):
             if p is not None:
                 init.zeros_(p)
 
-    def _project(self, inputs: Sequence[Any], alike: bool) -> list[Tensor]:
-        """The queries, keys and values, with their last axis split into (heads, head_dim)."""
-        heads = self.num_heads, self.head_dim
+    def _project(self, inputs: Sequence[Any], alike: bool, order: tuple[int, ...]) -> Any:
+        """The queries, keys and values, each split into heads, with its axes in that order."""
         if alike and self.in_proj_weight is not None:  # One product makes all three.
-            x = linear(inputs[0], self.in_proj_weight, self.in_proj_bias)
-            x = x.reshape(*x.shape[:-1], 3, *heads)
-            return [x[..., i, :, :] for i in range(3)]
-        projected = []
+            return _heads(
+                inputs[0], self.in_proj_weight, self.in_proj_bias, 3, self.num_heads, order
+            )
+        projected: list[Tensor] = []
         for i, own in enumerate((self.q_proj_weight, self.k_proj_weight, self.v_proj_weight)):
             rows = slice(i * self.embed_dim, (i + 1) * self.embed_dim)
+            weight = self.in_proj_weight[rows] if own is None else own
             bias = None if self.in_proj_bias is None else self.in_proj_bias[rows]
-            x = linear(inputs[i], self.in_proj_weight[rows] if own is None else own, bias)
-            projected.append(x.reshape(*x.shape[:-1], *heads))
+            projected += _heads(inputs[i], weight, bias, 1, self.num_heads, order)
         return projected
 
     def _masks(self, q: Tensor, k: Tensor, key_padding_mask: Any, attn_mask: Any) -> list[Tensor]:
@@ -190,15 +203,12 @@ class MultiheadAttention(Module):
                 f"for each key, but their shapes are {', '.join(str(x.shape) for x in inputs)}"
             )
         inner = outer.replace("l", "") + "hld"
-        order = [(outer + "hd").index(label) for label in inner]
-        q, k, v = (x.permute(order) for x in self._project(inputs, query is key is value))
+        order = tuple((outer + "hd").index(label) for label in inner)
+        q, k, v = self._project(inputs, query is key is value, order)
 
         weights = _weights(q, k, is_causal, None, *self._masks(q, k, key_padding_mask, attn_mask))
         weights = dropout(weights, self.dropout, self.training)
-        # Splitting the weight by head saves copying the heads together.
-        mix = self.out_proj.weight.reshape(self.embed_dim, self.num_heads, self.head_dim)
-        out = contract(weights @ v, mix, labels=(inner, "ehd", outer + "e"))
-        out = out if self.out_proj.bias is None else out + self.out_proj.bias
+        out = _mixed(weights, v, self.out_proj.weight, self.out_proj.bias, inner, outer)
         if not need_weights:
             return out, None
         return out, weights.mean(axis=-3) if average_attn_weights else weights

@@ -115,7 +115,8 @@ class FoldedNode(Node):
 
     def __init__(self, call: Call, position: int, op: Op, caller: Any) -> None:
         self.call, self.position, self.op = call, position, op
-        self.serial, self.modules, self._caller = call.serial, mode.modules, caller
+        self.serial = call.serial + position / 2**20  # A tie would leave their order to chance.
+        self.modules, self._caller = mode.modules, caller
 
     @property
     def freed(self) -> bool:

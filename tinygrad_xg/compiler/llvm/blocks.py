@@ -1,6 +1,8 @@
 """The loops of a product that is cut into blocks. Its tiles are emitted as in any other kernel."""
 
+import functools
 import math
+import operator
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -138,22 +140,32 @@ class BlockEmitter(Emitter):
         self.sweep(loops, scope.fork(), [], copy)
         self.packed[x] = self.panels[x].load
 
+    def is_last(self, scope: Scope) -> Register:
+        """Whether this block ends the sum."""
+        ends = [scope.ranges[axis][1].equals(self.plan.sizes[axis]) for axis in self.cuts]
+        return functools.reduce(operator.and_, ends, self.code.number(True, np.dtype(bool)))
+
+    def prefetch(self, scope: Scope, points: list[Point]) -> None:
+        ask: Callable[..., None] = super().prefetch
+        self.code.when(self.is_last(scope), lambda: ask(scope.fork(), points))
+        for point in points if self.cuts else ():
+            if point[self.plan.vector] * self.totals.dtype.itemsize % CACHE_LINE == 0:
+                self.moves.ask_for(self.totals.address(scope, point))
+
     def conclude(self, scope: Scope, points: list[Point], results: list[Register]) -> None:
         """Add the totals of the earlier blocks. After the last one, finish the tile."""
         if not self.cuts:
             return super().conclude(scope, points, results)
         code, dtype = self.code, results[0].dtype
-        is_first = is_last = code.number(True, np.dtype(bool))
-        for axis in self.cuts:
-            first, stop = scope.ranges[axis]
-            is_first, is_last = (
-                is_first & first.equals(0),
-                is_last & stop.equals(self.plan.sizes[axis]),
-            )
+        starts = [scope.ranges[axis][0].equals(0) for axis in self.cuts]
+        is_first = functools.reduce(operator.and_, starts)
         totals = []
         for point, x in zip(points, results, strict=True):
             x = cast(x, self.totals.dtype)
             totals.append(is_first.choose(x, x + self.totals.load(scope, point, x.width)))
             self.totals.store(totals[-1], scope, point)
         finish: Callable[..., None] = super().conclude
-        code.when(is_last, lambda: finish(scope.fork(), points, [cast(x, dtype) for x in totals]))
+        code.when(
+            self.is_last(scope),
+            lambda: finish(scope.fork(), points, [cast(x, dtype) for x in totals]),
+        )

@@ -177,11 +177,14 @@ class Emitter:
         if self.reduction is None:
             self.finish(scope, points, [])
             return carried
+        self.prefetch(scope, points)
+        self.conclude(scope, points, self.reduce(self.reduction, scope, points))
+        return carried
+
+    def prefetch(self, scope: Scope, points: list[Point]) -> None:
         for x in self.after:
             if x.array is not None and x.how != "last step":
                 self.moves.prefetch(x, scope, points)
-        self.conclude(scope, points, self.reduce(self.reduction, scope, points))
-        return carried
 
     def conclude(self, scope: Scope, points: list[Point], results: list[Register]) -> None:
         if len(points) * len(self.after) > _WRITTEN_OUT and (axis := self.rolled(scope)) >= 0:
