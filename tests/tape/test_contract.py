@@ -187,7 +187,7 @@ def test_a_plain_loop_needs_one_program_and_repeats_bit_for_bit():
         xg.manual_seed(0)
         lstm, attention, x = nn.LSTM(4, 4), nn.MultiheadAttention(4, 2), xg.randn(3, 2, 4).float()
         adam, ways = optim.Adam([*lstm.parameters(), *attention.parameters()]), []
-        for _ in range(700):
+        for _ in range(1500):
             with xg.profile() as profile:
                 adam.zero_grad()
                 out, (h, c) = lstm(x)
