@@ -17,6 +17,8 @@ def linear(input: Any, weight: Any, bias: Any = None) -> Tensor:
     """
     weight = as_tensor(weight)
     x = input if isinstance(input, Tensor) else Tensor(input, weight.dtype)
+    if weight.ndim == 1:  # One output, which has no axis.
+        return linear(x, weight[None], bias)[..., 0]
     if x.shape[-1:] != weight.shape[1:]:
         raise ValueError(
             f"this layer takes {weight.shape[-1]} features along the last axis, "
