@@ -1,6 +1,5 @@
 """The outcomes as Markdown, which also reads well in a terminal, and as JSON."""
 
-import itertools
 import platform
 import statistics
 from importlib import metadata
@@ -42,15 +41,6 @@ def share_of_peak(outcome: Outcome, peak: Measurement) -> float | None:
     return outcome.row.flops * min(peak.seconds) / statistics.median(outcome.ours.seconds)
 
 
-def pooled_ratios(outcomes: list[Outcome]) -> dict[str, float | None]:
-    """For each group that is judged as a whole, the geometric mean of the rows that were run."""
-    groups: dict[str, list[Any]] = {}
-    for outcome in outcomes:
-        if outcome.row.pooled:
-            groups.setdefault(outcome.row.group, []).append(outcome.ratio)
-    return {k: None if None in x else statistics.geometric_mean(x) for k, x in groups.items()}
-
-
 def table(lines: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines = [lines[0], ["-" * width for width in widths], *lines[1:]]
@@ -68,22 +58,13 @@ def _pair(outcome: Outcome, name: str, show: Any) -> str:
 def summary(outcomes: list[Outcome], peak: Measurement) -> str:
     lines = [["Row", "Workload", "Ours", "Fastest peer", "Its time", "Ratio", "Target", "Verdict"]]
     lines[0] += ["Of peak", "First call", "Peak MB"]
-    pooled = pooled_ratios(outcomes)
-    for group, members in itertools.groupby(outcomes, lambda outcome: outcome.row.group):
-        for count, outcome in enumerate(members, 1):  # noqa: B007
-            row, share = outcome.row, share_of_peak(outcome, peak)
-            judged = [f"{row.target:g}×", verdict(outcome.ratio, row.target)]
-            line = [row.id, row.title, typical(outcome.ours), outcome.fastest or NOTHING]
-            line += [typical(outcome.peers.get(outcome.fastest or "")), times(outcome.ratio)]
-            line += ["", ""] if row.pooled else judged
-            line += [
-                "" if share is None else f"{share:.0%}",
-                _pair(outcome, "first_call", duration),
-            ]
-            lines.append([*line, _pair(outcome, "memory", lambda size: f"{size / 1e6:.0f}")])
-        if group in pooled:
-            line = [group, f"geometric mean of {count}", "", "", "", times(pooled[group])]
-            lines.append([*line, judged[0], verdict(pooled[group], row.target), "", "", ""])
+    for outcome in outcomes:
+        row, share = outcome.row, share_of_peak(outcome, peak)
+        line = [row.id, row.title, typical(outcome.ours), outcome.fastest or NOTHING]
+        line += [typical(outcome.peers.get(outcome.fastest or "")), times(outcome.ratio)]
+        line += [f"{row.target:g}×", verdict(outcome.ratio, row.target)]
+        line += ["" if share is None else f"{share:.0%}", _pair(outcome, "first_call", duration)]
+        lines.append([*line, _pair(outcome, "memory", lambda size: f"{size / 1e6:.0f}")])
     return table(lines)
 
 
@@ -126,11 +107,11 @@ def as_data(outcomes: list[Outcome], peak: Measurement) -> dict[str, Any]:
         return measurement and {k: x for k, x in vars(measurement).items() if k != "results"}
 
     rows = [
-        {name: getattr(outcome.row, name) for name in ("id", "title", "target", "pooled")}
+        {name: getattr(outcome.row, name) for name in ("id", "title", "target")}
         | {name: getattr(outcome, name) for name in ("ratio", "fastest", "faults", "skipped")}
         | {"share_of_peak": share_of_peak(outcome, peak), "ours": figures(outcome.ours)}
         | {"peers": {label: figures(x) for label, x in outcome.peers.items()}}
         for outcome in outcomes
     ]
     machine = {"processor": peak.note, "peak_flops": 1 / min(peak.seconds), "versions": versions()}
-    return machine | {"rows": rows, "pooled": pooled_ratios(outcomes)}
+    return machine | {"rows": rows}

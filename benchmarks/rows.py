@@ -38,8 +38,6 @@ class Row:
     tolerances: dict[str, float]
     #: The arithmetic in one timed unit, in float32 operations. One in float64 counts twice.
     flops: float | None = None
-    #: The target is for the geometric mean of the group.
-    pooled: bool = False
 
     @property
     def group(self) -> str:

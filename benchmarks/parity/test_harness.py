@@ -2,7 +2,6 @@
 
 import json
 import math
-from dataclasses import replace
 
 import pytest
 
@@ -63,12 +62,6 @@ def test_reused_and_skipped_peers_are_marked(cache):
     assert "3 s ±10%*" in report.markdown(
         [Runner(only_ours=True, cache=cache).run(both)], PEAK, False
     )
-
-
-def test_a_pooled_group_is_judged_by_its_geometric_mean(cache):
-    rows = [replace(row(entry("peer", x)), id=f"X1.{x}", pooled=True) for x in (1.0, 9.0)]
-    last = report.summary([Runner(cache=cache).run(x) for x in rows], PEAK).splitlines()[-1]
-    assert "3.00×" in last and "met" in last
 
 
 def test_the_fixed_cost_of_a_call_drops_out(monkeypatch):
