@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tinygrad_xg.checking import hints
-from tinygrad_xg.ops.indexing import Patch, add_patches
+from tinygrad_xg.ops.indexing import SparseGradient, add_sparse
 from tinygrad_xg.ops.reductions import sum_to
 
 from .uses import N
@@ -40,7 +40,9 @@ class Call:
         """The right rule's result, with some arguments replaced. Broadcasting is not undone."""
         grad, out = self.grad if grad is None else grad, self.out if out is None else out
         raw = self.rule(grad, out, *(inputs or self.inputs))
-        return add_patches([raw], self.x.shape) if isinstance(raw, Patch) else np.asarray(raw)
+        return (
+            add_sparse([raw], self.x.shape) if isinstance(raw, SparseGradient) else np.asarray(raw)
+        )
 
     def right(self, **replaced):
         return sum_to(self.raw(**replaced), self.x.shape)

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from tests.ops.sampling import SAMPLES, sample
-from tinygrad_xg.ops.indexing import join_index, patches_in, split_index
+from tinygrad_xg.ops.indexing import join_index, sparse_parts, split_index
 
 __all__ = ["SAMPLES"]
 
@@ -228,7 +228,7 @@ def put(x, values, *arrays, key):
 
 def scatter_add(*inputs, keys, shape):
     places, total = np.arange(math.prod(shape)).reshape(shape), np.zeros(math.prod(shape))
-    for _, (values, key, arrays) in patches_in(inputs, keys):
+    for _, (values, key, arrays) in sparse_parts(inputs, keys):
         total += np.bincount(places[join_index(key, arrays)].ravel(), values.ravel(), total.size)
     return total.reshape(shape)
 

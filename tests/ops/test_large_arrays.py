@@ -63,8 +63,8 @@ def test_scatter_add_counts_each_use(arrays, dtype, low):
     index = tuple(rng.integers(low, 9, size, dtype) for size in [(40, 30), 30, ()][:arrays])
     values, expected = draw(40, 30, *shape[arrays:]), np.zeros(shape)
     np.add.at(expected, index, values)
-    patch = indexing.Patch(values, *indexing.split_index(index))
-    np.testing.assert_array_equal(indexing.add_patches([patch], shape), expected)
+    part = indexing.SparseGradient(values, *indexing.split_index(index))
+    np.testing.assert_array_equal(indexing.add_sparse([part], shape), expected)
 
 
 def test_scatter_add_refuses_an_index_that_would_land_in_another_row():

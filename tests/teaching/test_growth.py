@@ -39,7 +39,7 @@ def test_the_program_adds_slices_into_one_array():
 def test_slices_in_a_loop_are_not_each_spread_over_a_whole_array(monkeypatch):
     x = xg.tensor(np.ones((50, 3)), requires_grad=True, name="x")
     loss = sum(x[t].sum() for t in range(50))
-    spread = counted(monkeypatch, indexing, "patches_in")
+    spread = counted(monkeypatch, indexing, "sparse_parts")
     xg.explain(loss).source()
     xg.compare_grads(loss, {"x": np.ones((50, 3))})
     with xg.detect_anomaly():

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..core import Tensor, mode, using
-from ..core.backward import Step
+from ..core.backward import RuleCall
 from ..core.graph import Location, Node
 from ..ops import Array
-from ..ops.indexing import Patch
+from ..ops.indexing import SparseGradient
 
 _GUARD = (
     "A where() around it does not help, since both branches run and 0 * inf is NaN. "
@@ -80,7 +80,7 @@ class _Watcher:
         if error := forward_anomaly(node):
             raise error
 
-    def backward(self, step: Step) -> None:
+    def backward(self, step: RuleCall) -> None:
         __tracebackhide__ = True
         if self.outer is not None:
             self.outer.backward(step)
@@ -105,9 +105,9 @@ def forward_anomaly(node: Node) -> AnomalyError | None:
     return _error(node, "forward", headline, node.out, bad, _advice(node))
 
 
-def backward_anomaly(step: Step) -> AnomalyError | None:
+def backward_anomaly(step: RuleCall) -> AnomalyError | None:
     """What there is to say against the gradient that a rule returned."""
-    if type(step.raw) is Patch and _is_finite(_plain(step.raw.values)):
+    if type(step.raw) is SparseGradient and _is_finite(_plain(step.raw.values)):
         return None  # Spreading each slice over a whole array would take quadratic time.
     node, upstream, gradient = step.node, _plain(step.upstream), _plain(step.contribution)
     if _is_finite(gradient):

@@ -10,7 +10,7 @@ from ..core.backward import apply_rule, fit_to_input
 from ..core.graph import Node
 from ..core.tensor import BUILT_IN
 from ..ops import Array
-from ..ops.indexing import Patch
+from ..ops.indexing import SparseGradient
 from ..ops.operands import copies
 from .arguments import is_float, written_at
 from .differences import EPS, Site, length
@@ -48,7 +48,7 @@ class Edge:
         self.forward(self.inputs)  # for a rule that reads what its forward function has stored
         with self.sandbox():
             raw = apply_rule(self.node, self.position, np.asarray(upstream), out, inputs)
-        if isinstance(raw, Patch):
+        if isinstance(raw, SparseGradient):
             return fit_to_input(self.node, self.position, raw)
         return np.zeros(inputs[self.position].shape) if raw is None else raw
 

@@ -13,7 +13,7 @@ import numpy as np
 from ..core import Tensor
 from ..core.graph import Location, history
 from ..ops import Array
-from ..ops.indexing import Patch
+from ..ops.indexing import SparseGradient
 from . import hints
 from .hints import Evidence
 from .report import located
@@ -224,7 +224,9 @@ def _mark(
         truth = backward.gradients[source]
         # Where terms cancel, what is left is rounding, in proportion to the terms.
         terms = [step.raw for step in backward.uses.get(source, [])]
-        arrays = [x.values if type(x) is Patch else x for x in terms] + [truth] * bool(terms)
+        arrays = [x.values if type(x) is SparseGradient else x for x in terms] + [truth] * bool(
+            terms
+        )
         size = max([np.abs(x).max(initial=0) for x in arrays], default=0)
         doubt = rounding + 16 * np.finfo(truth.dtype).eps * size
         return Evidence(claimed, truth.shape, np.arange(truth.size), truth.ravel(), doubt, rtol)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..core import Tensor, using, wrap
-from ..core.backward import Step, propagate
+from ..core.backward import RuleCall, propagate
 from ..core.graph import Node, history
 from ..nn import Module
 from ..ops import Array
@@ -32,7 +32,7 @@ class Run:
     # The graph, if there is one: where each output comes from, its nodes, and each use of a rule.
     sources: list[Any] = field(default_factory=list)
     nodes: list[Node] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
+    steps: list[RuleCall] = field(default_factory=list)
     #: How far a replay of the graph is from the function, once that has been measured.
     gap: float | None = None
 
@@ -45,7 +45,7 @@ class Run:
     def forward(self, node: Node) -> None:
         """A run observes its own backward pass, in which a hook may apply ops."""
 
-    def backward(self, step: Step) -> None:
+    def backward(self, step: RuleCall) -> None:
         self.steps.append(step)
 
 

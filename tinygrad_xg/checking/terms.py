@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core import Tensor, using
-from ..core.backward import Step, propagate
+from ..core.backward import RuleCall, propagate
 from ..core.graph import Node, history
 from ..ops import Array
 from . import hints
@@ -25,7 +25,7 @@ class Backward:
         self.nodes = history([loss.source])
         sources = {loss.source, *[x for node in self.nodes for x in node.sources]} - {None}
         #: For each source, the steps that send it a term. The last to be complete comes last.
-        self.uses: dict[Any, list[Step]] = {}
+        self.uses: dict[Any, list[RuleCall]] = {}
         arrived, hooks = {}, {source: source.hooks for source in given}
 
         def swap(source: Any) -> Any:
@@ -48,7 +48,7 @@ class Backward:
     def forward(self, node: Node) -> None:
         """A hook may apply ops."""
 
-    def backward(self, step: Step) -> None:
+    def backward(self, step: RuleCall) -> None:
         source = step.node.sources[step.position]
         self.uses[source] = self.uses.pop(source, [])
         self.uses[source].append(step)
@@ -76,11 +76,11 @@ class Backward:
             yield from _about_rule(uses[0], evidence)
 
 
-def _place(step: Step) -> str:
+def _place(step: RuleCall) -> str:
     return f"{step.node.op.name} at {step.node.location}"
 
 
-def _about_rule(step: Step, evidence: Evidence) -> Iterator[str]:
+def _about_rule(step: RuleCall, evidence: Evidence) -> Iterator[str]:
     edge, upstream = Edge(step.node, step.position), np.asarray(step.upstream, np.float64)
     yield from hints.about_terms(evidence, edge.site(upstream))
     for name, gradient in edge.variants(upstream):

@@ -12,7 +12,7 @@ from ..distance.metric import squared
 from ..distance.neighbours import safe_unit
 from ..estimator import Runner
 from ..ops import Array
-from ..ops.indexing import ARRAY, Patch, add_patches
+from ..ops.indexing import ARRAY, SparseGradient, add_sparse
 
 #: From this many entries in the distances of one round, the work is compiled.
 WORTH_COMPILING = 1 << 18
@@ -22,7 +22,7 @@ def sum_by(labels: Array, values: Array, count: int) -> Array:
     """For each of `count` labels, the sum of the rows of `values` that have it."""
     if values.size * count <= 4096:  # For so few, a product with the one-hot labels is quicker.
         return (np.arange(count)[:, None] == labels).astype(values.dtype) @ values
-    return add_patches([Patch(values, (ARRAY,), [labels])], (count, *values.shape[1:]))
+    return add_sparse([SparseGradient(values, (ARRAY,), [labels])], (count, *values.shape[1:]))
 
 
 def within_range(X: Array) -> Array:

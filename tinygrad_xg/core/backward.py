@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..ops import Array
-from ..ops.indexing import Patch, add_patches
+from ..ops.indexing import SparseGradient, add_sparse
 from ..ops.op import BUILT_IN
 from ..ops.operands import call_on_copies
 from ..ops.reductions import sum_to
@@ -43,7 +43,7 @@ def propagate(
                     if raw is not None:
                         sums.add(source, raw, node, i, inputs[i])
                         if mode.observer is not None:
-                            mode.observer.backward(Step(node, i, upstream, raw))
+                            mode.observer.backward(RuleCall(node, i, upstream, raw))
         if not retain_graph:
             node.free()
     return found | {leaf: sums.pop(leaf) for leaf in [*(sums.dense | sums.sparse)]}
@@ -54,7 +54,9 @@ class Sums:
 
     def __init__(self, seeds: Sequence[tuple[Any, Array]], as_tensors: bool) -> None:
         self.dense: dict[Any, Array] = {}
-        self.sparse: dict[Any, list[Patch]] = {}  # the gradients of slices, added up at the end
+        self.sparse: dict[
+            Any, list[SparseGradient]
+        ] = {}  # the gradients of slices, added up at the end
         self.shapes: dict[Any, tuple[int, ...]] = {}
         self.as_tensors = as_tensors
         for source, seed in seeds:
@@ -62,7 +64,7 @@ class Sums:
 
     def add(self, source: Any, raw: Any, node: Node, i: int, x: Array) -> None:
         """Add what a rule of `node` returned for its input i, which is `x`."""
-        if type(raw) is Patch:
+        if type(raw) is SparseGradient:
             self.sparse.setdefault(source, []).append(raw)
             self.shapes[source] = x.shape
             return
@@ -74,7 +76,7 @@ class Sums:
         """A source's finished gradient, after its hooks have had their say. None if it has none."""
         total = self.dense.pop(source, None)
         if source in self.sparse:
-            slices = add_patches(self.sparse.pop(source), self.shapes[source])
+            slices = add_sparse(self.sparse.pop(source), self.shapes[source])
             total = slices if total is None else total + slices
         if total is None:
             return None
@@ -107,8 +109,8 @@ def apply_rule(node: Node, i: int, upstream: Array, out: Array, inputs: Sequence
 def fit_to_input(node: Node, i: int, raw: Any) -> Array:
     """Give what a rule returned its input's shape and dtype: undo broadcasting, and cast."""
     x = node.inputs[i]
-    if type(raw) is Patch:
-        raw = add_patches([raw], x.shape)
+    if type(raw) is SparseGradient:
+        raw = add_sparse([raw], x.shape)
     elif isinstance(raw, (int, float)):
         raw = np.asarray(raw)
     elif not hasattr(raw, "dtype"):
@@ -144,13 +146,13 @@ def _nodes_between(seeds: Sequence[Any], wanted: Collection[Any] | None) -> tupl
     return nodes, useful
 
 
-class Step(NamedTuple):
+class RuleCall(NamedTuple):
     """One use of one rule, as an observer sees it."""
 
     node: Node
     position: int  # which input
     upstream: Array  # the gradient of the node's output
-    raw: Array  # what the rule returned, which for a slice is a Patch
+    raw: Array  # what the rule returned, which for a slice is a SparseGradient
 
     @property
     def contribution(self) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..core import using
+from ..terminal import text_table
 from .module import Module
 
 
@@ -26,8 +27,7 @@ class Summary:
         cells = [("Part", "Kind", "Output", "Parameters")]
         for name, kind, shape, count in self.rows:
             cells.append((name, kind, "" if shape is None else str(shape), f"{count:,}"))
-        a, b, c, d = (max(map(len, column)) for column in zip(*cells, strict=True))
-        lines = [f"{w:<{a}}  {x:<{b}}  {y:<{c}}  {z:>{d}}" for w, x, y, z in cells]
+        lines = text_table(cells, right=[3])
         return "\n".join([*lines, f"{self.parameters:,} parameters, {self.trainable:,} trainable"])
 
 

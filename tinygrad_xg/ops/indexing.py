@@ -48,10 +48,10 @@ def join_index(key: Key, arrays: Sequence[Array]) -> Key:
     return tuple(next(remaining) if part is ARRAY else part for part in key) if arrays else key
 
 
-class Patch(NamedTuple):
+class SparseGradient(NamedTuple):
     """A gradient that is zero except at an index.
 
-    The backward pass collects a tensor's patches and adds them into one buffer. With a whole array
+    The backward pass collects those of a tensor and adds them into one buffer. With a whole array
     of zeros around each, `x[:, t]` in a loop would take quadratic time.
     """
 
@@ -60,18 +60,20 @@ class Patch(NamedTuple):
     arrays: Sequence[Array]
 
 
-def add_patches(patches: Sequence[Patch], shape: tuple[int, ...]) -> Array:
-    """The sum of some patches, as an ordinary array."""
-    inputs = [x for patch in patches for x in (patch.values, *patch.arrays)]
-    return scatter_add(*inputs, keys=tuple(patch.key for patch in patches), shape=shape)
+def add_sparse(parts: Sequence[SparseGradient], shape: tuple[int, ...]) -> Array:
+    """The sum of some sparse gradients, as an ordinary array."""
+    inputs = [x for part in parts for x in (part.values, *part.arrays)]
+    return scatter_add(*inputs, keys=tuple(part.key for part in parts), shape=shape)
 
 
-def patches_in(inputs: Sequence[Array], keys: Sequence[Key]) -> Iterator[tuple[int, Patch]]:
-    """The patches among the inputs of `scatter_add`, each with the position of its values."""
+def sparse_parts(
+    inputs: Sequence[Array], keys: Sequence[Key]
+) -> Iterator[tuple[int, SparseGradient]]:
+    """The sparse gradients among the inputs of `scatter_add`, each with where it starts."""
     start = 0
     for key in keys:
         stop = start + 1 + key.count(ARRAY)
-        yield start, Patch(inputs[start], key, inputs[start + 1 : stop])
+        yield start, SparseGradient(inputs[start], key, inputs[start + 1 : stop])
         start = stop
 
 
@@ -90,7 +92,7 @@ def _is_signed(index: Array) -> bool:
 index = Op(
     "index",
     _index,
-    lambda i, grad, out, x, *arrays, key: Patch(grad, key, arrays),
+    lambda i, grad, out, x, *arrays, key: SparseGradient(grad, key, arrays),
     r"{#1}[\ldots]",
     [r"\operatorname{scatter}(#g)"],
 )
@@ -118,17 +120,17 @@ def _within(lengths: tuple[int, ...], arrays: Sequence[Array]) -> bool:
 
 
 def accumulator(dtype: Any, indices: Sequence[Array]) -> Any:
-    """The dtype to add patches in. Thousands of picks may all hit one entry: that is a long sum."""
+    """The dtype to add parts in. Thousands of picks may all hit one entry: that is a long sum."""
     return (
         np.float64 if dtype == np.float32 and any(np.size(x) > LONG_SUM for x in indices) else dtype
     )
 
 
 def _scatter_add(*inputs: Array, keys: Sequence[Key], shape: tuple[int, ...]) -> Array:
-    patches, dtype = list(patches_in(inputs, keys)), inputs[0].dtype
-    wide = accumulator(dtype, [x for _, patch in patches for x in patch.arrays])
+    parts, dtype = list(sparse_parts(inputs, keys)), inputs[0].dtype
+    wide = accumulator(dtype, [x for _, part in parts for x in part.arrays])
     total = blank(shape, like=inputs[0]).astype(wide, copy=False)
-    for start, (values, key, arrays) in patches:
+    for start, (values, key, arrays) in parts:
         if arrays:
             _add_at(total, np.asarray(values, wide), key, arrays)
         elif start:
@@ -141,8 +143,8 @@ def _scatter_add(*inputs: Array, keys: Sequence[Key], shape: tuple[int, ...]) ->
 def _scatter_add_rule(
     i: int, grad: Array, out: Array, *inputs: Array, keys: Sequence[Key], shape: tuple[int, ...]
 ) -> Array:
-    patch = next(patch for start, patch in patches_in(inputs, keys) if start == i)
-    return index(grad, *patch.arrays, key=patch.key)
+    part = next(part for start, part in sparse_parts(inputs, keys) if start == i)
+    return index(grad, *part.arrays, key=part.key)
 
 
 scatter_add = Op(

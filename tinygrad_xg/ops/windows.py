@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .indexing import Patch, add_patches, put
+from .indexing import SparseGradient, add_sparse, put
 from .layout import batch_is_innermost, blank, by_stride, stored_in
 from .op import Array, Op
 
@@ -94,5 +94,5 @@ def surround(x: Array, widths: Sequence[tuple[int, int]], value: float = 0) -> A
     if shape == x.shape:
         return x
     if value == 0:
-        return add_patches([Patch(x, inside, ())], shape)
+        return add_sparse([SparseGradient(x, inside, ())], shape)
     return put(np.full(shape, value, x.dtype), x, key=inside)

@@ -71,8 +71,8 @@ def _fits(shape: Sequence[int], key: indexing.Key, arrays: Sequence[Any]) -> boo
 def indices_fit(op: Op, operands: Sequence[Any], settings: dict[str, Any]) -> bool:
     """For an op of `INDEXED`: whether its index arrays are in range."""
     if op is indexing.scatter_add:
-        patches = indexing.patches_in(operands, settings["keys"])
-        return all(_fits(settings["shape"], x.key, x.arrays) for _, x in patches)
+        parts = indexing.sparse_parts(operands, settings["keys"])
+        return all(_fits(settings["shape"], x.key, x.arrays) for _, x in parts)
     arrays = operands[1 if op is indexing.index else 2 :]
     return not arrays or _fits(operands[0].shape, settings["key"], arrays)
 

@@ -11,7 +11,7 @@ import numpy as np
 from ..core import Tensor, backward, grad, using, wrap
 from ..core.graph import Node
 from ..ops import Array, Op
-from ..ops.indexing import Patch, add_patches
+from ..ops.indexing import SparseGradient, add_sparse
 from .names import give_names
 from .values import Value, read_only, values_behind
 lazy from .latex import slide_latex
@@ -44,12 +44,12 @@ class Step:
     use: int
     #: All the steps to the same input, in their order.
     siblings: list[Step]
-    #: What the rule returned. A patch is spread out only when it is read, or the steps of `x[t]` in
-    #: a loop would each hold a whole array of zeros.
-    _returned: Array | Patch
-    #: The sum of the contributions up to this one that are no patches, and whether any is one.
+    #: What the rule returned. A sparse gradient is spread out only when read, or the steps of
+    #: `x[t]` in a loop would each hold a whole array of zeros.
+    _returned: Array | SparseGradient
+    #: The sum of the dense contributions up to this one, and whether any was sparse.
     _sum: Array = None
-    _patched: bool = False
+    _sparse: bool = False
     #: How the lesson that holds this step tells it.
     tell: Callable[[Step], Slide] = None  # type: ignore[assignment]
 
@@ -61,7 +61,11 @@ class Step:
     @property
     def raw(self) -> Array:
         """What the rule gave, as an array."""
-        return self.contribution if type(self._returned) is Patch else read_only(self._returned)
+        return (
+            self.contribution
+            if type(self._returned) is SparseGradient
+            else read_only(self._returned)
+        )
 
     @property
     @np.errstate(all="ignore")  # The real pass has already warned.
@@ -78,10 +82,12 @@ class Step:
     @np.errstate(all="ignore")
     def total(self) -> Array:
         """The input's gradient after this step, added up in the engine's order."""
-        if not self._patched:
+        if not self._sparse:
             return self._sum
-        patches = [s._returned for s in self.siblings[: self.use] if type(s._returned) is Patch]
-        spread = add_patches(patches, self.input.array.shape)
+        parts = [
+            s._returned for s in self.siblings[: self.use] if type(s._returned) is SparseGradient
+        ]
+        spread = add_sparse(parts, self.input.array.shape)
         return read_only(spread if self._sum is None else self._sum + spread)
 
     @property
@@ -93,7 +99,7 @@ class Step:
     def summed_axes(self) -> tuple[int, ...]:
         """The axes of `raw` along which the input had been broadcast."""
         own = self.input.array.shape
-        raw = own if type(self._returned) is Patch else np.shape(self._returned)
+        raw = own if type(self._returned) is SparseGradient else np.shape(self._returned)
         return tuple(i for i, n in enumerate((1,) * (len(raw) - len(own)) + own) if n != raw[i])
 
     @property
@@ -137,7 +143,7 @@ class Step:
         node = self.output.node
         upstream = upstream.astype(self.upstream.dtype)
         raw = backward.apply_rule(node, self.position, upstream, node.out, node.inputs)
-        if type(raw) is Patch:
+        if type(raw) is SparseGradient:
             raw = backward.fit_to_input(node, self.position, raw)
         return np.asarray(raw)
 
@@ -157,7 +163,7 @@ class Step:
         return lone_slide(self.tell(self))
 
 
-class _Recorder(list[backward.Step]):
+class _Recorder(list[backward.RuleCall]):
     """An observer of the engine, which keeps each use of a rule."""
 
     backward = list.append
@@ -200,9 +206,9 @@ def _steps(seen: _Recorder, tracked: dict[int, Value]) -> Iterator[Step]:
         siblings = uses.setdefault(input, [])
         step = Step(output, input, use.position, upstream, len(siblings) + 1, siblings, use.raw)
         if siblings:
-            step._sum, step._patched = siblings[-1]._sum, siblings[-1]._patched
-        if type(use.raw) is Patch:
-            step._patched = True
+            step._sum, step._sparse = siblings[-1]._sum, siblings[-1]._sparse
+        if type(use.raw) is SparseGradient:
+            step._sparse = True
         else:
             part = step.contribution
             step._sum = part if step._sum is None else read_only(step._sum + part)

@@ -13,7 +13,7 @@ from ..core.backward import fit_to_input
 from ..ops import Array, indexing
 from .definitions import Definitions, NotNumPyError, literal
 from .record import Step
-from .symbols import SIGN, Symbol, apply, patched, run, variable
+from .symbols import SIGN, Symbol, added_to, apply, run, variable
 from .values import Value
 from .words import Words
 
@@ -80,7 +80,7 @@ class Writer:
         else:
             raw = run(rules[step.position], args, out.node.settings)
         if _continues_slices(step):
-            part = patched(step.input.array, raw)
+            part = added_to(step.input.array, raw)
         else:
             part = fit_to_input(out.node, step.position, raw)
             if step.use > 1:  # Not +=, which would write into an array that another name may share.

@@ -140,21 +140,21 @@ def index_text(key: indexing.Key, arrays: Sequence[str]) -> str:
 
 def _scatter(show: Any, inputs: Sequence[Array], keys: Any, shape: Any, dtype: Any) -> str:
     lines = [f"$ = np.zeros({show(shape)}{'' if dtype == np.float64 else f', {show(dtype)}'})"]
-    lines += [_add_patch(show, patch) for _, patch in indexing.patches_in(inputs, keys)]
+    lines += [_add_part(show, part) for _, part in indexing.sparse_parts(inputs, keys)]
     return "\n".join(lines)
 
 
-def _add_patch(show: Any, patch: indexing.Patch) -> str:
-    where = index_text(patch.key, [show(x) for x in patch.arrays])
-    if not patch.arrays:
-        return f"$[{where}] += {show(patch.values)}"
-    where = where if len(patch.key) == 1 else f"np.s_[{where}]"
-    return f"np.add.at($, {where}, {show(patch.values)})"
+def _add_part(show: Any, part: indexing.SparseGradient) -> str:
+    where = index_text(part.key, [show(x) for x in part.arrays])
+    if not part.arrays:
+        return f"$[{where}] += {show(part.values)}"
+    where = where if len(part.key) == 1 else f"np.s_[{where}]"
+    return f"np.add.at($, {where}, {show(part.values)})"
 
 
-def patched(array: Array, patch: indexing.Patch) -> Symbol:
-    """The statement that adds a patch into an array like this one."""
-    return Symbol(array, lambda show: _add_patch(show, patch), patch, None)
+def added_to(array: Array, part: indexing.SparseGradient) -> Symbol:
+    """The statement that adds a sparse gradient into an array like this one."""
+    return Symbol(array, lambda show: _add_part(show, part), part, None)
 
 
 def apply(op: Op, inputs: Sequence[Array], settings: dict[str, Any]) -> Array:

@@ -159,13 +159,13 @@ def _index(op: Op, x: Operand, *arrays: Operand, key: Key) -> Array:
 
 @batching_rule(indexing.scatter_add)
 def _scatter_add(op: Op, *xs: Operand, keys: Sequence[Key], shape: tuple[int, ...]) -> Array:
-    count, patches = _count(xs), []
-    for _, (values, key, arrays) in indexing.patches_in(xs, keys):
+    count, parts = _count(xs), []
+    for _, (values, key, arrays) in indexing.sparse_parts(xs, keys):
         key, picks, wanted, found = _in_each_row(key, arrays, count, len(shape))
         rows = values.rows(count)
         rows = rows if found == wanted else np.moveaxis(rows, tuple(found), tuple(wanted))
-        patches.append(indexing.Patch(rows, key, picks))
-    return indexing.add_patches(patches, (count, *shape))
+        parts.append(indexing.SparseGradient(rows, key, picks))
+    return indexing.add_sparse(parts, (count, *shape))
 
 
 @batching_rule(indexing.put)

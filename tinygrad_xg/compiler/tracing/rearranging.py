@@ -67,22 +67,22 @@ def _index(p: Program, x: Operand, *arrays: Operand, key: Any) -> Value:
 @lowers(indexing.scatter_add)
 def _scatter_add(p: Program, *inputs: Operand, keys: Any, shape: Shape) -> Value:
     values = [x.value for x in inputs]
-    dtype, patches = values[0].dtype, [patch for _, patch in indexing.patches_in(values, keys)]
+    dtype, parts = values[0].dtype, [part for _, part in indexing.sparse_parts(values, keys)]
     # Slices that do not meet are written, not added. If they leave no gap, no zeros are needed.
     adds, gaps = True, True
-    if not any(patch.arrays for patch in patches):
+    if not any(part.arrays for part in parts):
         uses = np.zeros(shape, bool)
-        for patch in patches:
-            uses[patch.key] = True
+        for part in parts:
+            uses[part.key] = True
         covered = int(np.count_nonzero(uses))
-        adds = covered < sum(outline(shape)[patch.key].size for patch in patches)
+        adds = covered < sum(outline(shape)[part.key].size for part in parts)
         gaps = adds or covered < uses.size
-    picked = [x for patch in patches for x in patch.arrays]
+    picked = [x for part in parts for x in part.arrays]
     wide = indexing.accumulator(dtype, picked)
     scatters = [_filled(p, shape, wide)] if gaps else []
-    for patch in patches:
-        part, index, at = locate(p, shape, patch.key, patch.arrays)
-        scatters.append(p.scatter(p.broadcast(p.cast(patch.values, wide), part), index, at, adds))
+    for part in parts:
+        extent, index, at = locate(p, shape, part.key, part.arrays)
+        scatters.append(p.scatter(p.broadcast(p.cast(part.values, wide), extent), index, at, adds))
     return p.cast(p.concatenate(shape, wide, scatters, overlap=gaps), dtype)
 
 

@@ -135,8 +135,8 @@ def diag(v: Array, k: int = 0, *, diagonal: int | None = None) -> Array:
     if v.ndim != 1:
         raise ValueError(f"diag takes a vector or a matrix, not shape {v.shape}")
     n = len(v) + abs(k)
-    patch = indexing.Patch(v, (_diagonal_places(n, n, k),), ())
-    return indexing.add_patches([patch], (n * n,)).reshape(n, n)
+    part = indexing.SparseGradient(v, (_diagonal_places(n, n, k),), ())
+    return indexing.add_sparse([part], (n * n,)).reshape(n, n)
 
 
 def _diagonal_places(rows: int, columns: int, offset: int) -> slice:

@@ -127,14 +127,14 @@ def index_select(a: Array, dim: int, index: Any) -> Array:
     return take(a, as_indices(index).reshape(-1), dim)
 
 
-def _scattered(a: Array, dim: int, index: Any, src: Array) -> indexing.Patch:
+def _scattered(a: Array, dim: int, index: Any, src: Array) -> indexing.SparseGradient:
     index = as_indices(index)
     key, arrays = indexing.split_index(tuple(grid(a, index.shape, index, dim)))
     if np.ndim(src):  # It may be larger than the index, and then its corner is used.
         if src.ndim != index.ndim or any(map(int.__lt__, src.shape, index.shape, strict=False)):
             raise ValueError(f"values of shape {src.shape} do not cover indices of {index.shape}")
         src = src[tuple(map(slice, index.shape))]
-    return indexing.Patch(src, key, arrays)
+    return indexing.SparseGradient(src, key, arrays)
 
 
 def scatter(a: Array, dim: int, index: Any, src: Array) -> Array:
@@ -153,4 +153,4 @@ def scatter_add(a: Array, dim: int, index: Any, src: Array) -> Array:
     >>> xg.zeros(2).scatter_add(0, [1, 1], xg.tensor([2.0, 3.0]))
     tensor([0., 5.])
     """
-    return (a + indexing.add_patches([_scattered(a, dim, index, src)], a.shape)).astype(a.dtype)
+    return (a + indexing.add_sparse([_scattered(a, dim, index, src)], a.shape)).astype(a.dtype)
