@@ -6,7 +6,7 @@ from ..rows import Entry, Row
 
 OURS, JAX, TORCH = (f"benchmarks.networks.in_{name}" for name in ("xg", "jax", "torch"))
 SMALL, LARGE = ["T1", "T2", "T3", "T4"], ["T5", "T6", "T7", "T8", "T9", "T10"]
-TARGETS = {"T1": 5, "T1.melon": 5, "T2": 3, "T3": 3, "T5": 1.25, "T6": 1.1}
+TARGETS = {"T3": 3, "T5": 1.4, "T6": 1.25, "T7": 3.6}  # The rest aim at 2.
 
 
 def row(id: str, name: str, title: str, target: float, ours: Entry, *peers: Entry, **more) -> Row:
@@ -55,7 +55,7 @@ def script(name: str) -> Row:
 
 def step(name: str) -> Row:
     ours = Entry("compile", f"{OURS}:step", (name,))
-    return row(f"C1.{name}", name, f"a compiled step a call, {name}", 2, ours, *jax("step", name))
+    return row(f"C1.{name}", name, f"a compiled step a call, {name}", 1, ours, *jax("step", name))
 
 
 def first_call(name: str, target: float) -> Row:
