@@ -2,8 +2,10 @@
 
 import collections
 import dataclasses
+import gc
 import logging
 import time
+import weakref
 
 import numpy as np
 import pytest
@@ -198,3 +200,33 @@ def test_a_plain_loop_needs_one_program_and_repeats_bit_for_bit():
         return ways, lstm.weight_hh_l0.tolist()
 
     assert train() == train()
+
+
+def test_fit_lets_go_of_the_old_weights_without_a_garbage_collection():
+    model, X = nn.Linear(4, 3), np.ones((64, 4), np.float32)
+    options = {"loss": nn.MSELoss(), "optimizer": optim.Adam(model.parameters()), "batch_size": 4}
+    xg.fit(model, X, X[:, :3], compile=True, **options)
+    old = weakref.ref(model.weight.array)
+    gc.disable()
+    try:
+        assert xg.fit(model, X, X[:, :3], compile=True, **options).compiled
+        assert old() is None
+    finally:
+        gc.enable()
+
+
+def test_recording_pauses_if_each_backward_pass_has_to_repeat_the_work():
+    model, x = nn.Sequential(nn.Linear(4, 64), nn.ReLU(), nn.Linear(64, 1)), xg.ones(4)
+
+    def episode(length):
+        outputs = []
+        for _ in range(length):
+            outputs.append(model(x))
+            outputs[-1].item()
+        xg.stack(outputs).sum().backward()
+
+    for length in range(60, 100):
+        episode(length)
+    with xg.profile() as profile:
+        episode(100)
+    assert all(row.how == "NumPy" for row in profile.rows)

@@ -18,6 +18,8 @@ def _over_rows(left: Array, right: Array) -> Array:
     """`left.T @ right`, where every axis but the last counts as rows."""
     if left.ndim == 2:
         return left.T @ right
+    if left.ndim == 1:
+        return left[:, None] * right
     rows = tuple(range(left.ndim - 1))
     return np.tensordot(left, right, (rows, rows))
 

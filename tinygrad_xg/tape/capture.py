@@ -107,7 +107,11 @@ class Capture(Insisting):
             raise
         self.journal.undo()
         self.tape = None
-        self.whole.results.clear()  # The rest stays, for any thread that has seen a pending value.
+        # Cycles would hold the old weights until a garbage collection. The tape's inputs stay, for
+        # any thread that has seen a pending value.
+        self.whole.results.clear()
+        self.whole.updates.clear()
+        del self.whole
         return captured, None
 
     def _describe(self, returned: Any, arguments: Sequence[LazyArray]) -> Captured:

@@ -16,6 +16,8 @@ RECORD, LAUNCH, TRACE, INTERPRET = 2e-6, 4e-6, 2e-5, 3e-6
 SCALAR = 0.2
 #: To compile a program, and each of its values.
 _PROGRAM, _VALUE = 0.04, 4.5e-4
+#: To rebuild a short program's graph for a backward pass in NumPy.
+_REPEAT = 6e-5
 #: What may be lost in any run, and as a share of its work: to compiling, and to recording in vain.
 _COMPILING, _COMPILING_SHARE = 0.2, 0.35
 _RECORDING, _RECORDING_SHARE = 0.05, 0.12
@@ -58,10 +60,20 @@ class Budget:
         return visits > 1 and visits * min(end.work, 2 * end.saving) > cost / 3 and credit > cost
 
     def interpreted(self, end: Any) -> None:
-        """Count a tape that NumPy has run. If too many are, stop recording for a while."""
+        """Count a tape that NumPy has run."""
         self.work += end.work
         self.wasted += end.work / 4 + LAUNCH + (RECORD + INTERPRET) * end.length
         self.instructions += end.length
+        self._missed()
+
+    def repeated(self, programs: int) -> None:
+        """Count programs whose work a backward pass in NumPy had to do again, op by op."""
+        self.wasted += _REPEAT * programs
+        self.instructions += 4 * programs
+        self._missed()
+
+    def _missed(self) -> None:
+        """If too much has been in vain, stop recording for a while."""
         self.misses += 1
         excess = self.wasted - _RECORDING - _RECORDING_SHARE * self.work - self.saved / 2
         if self.misses % 16 == 0 and excess > 0:

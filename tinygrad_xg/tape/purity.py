@@ -105,6 +105,7 @@ class PurityCheck:
             sys.setprofile(None)
         if self._collects:
             gc.enable()
+        del self._interpreter
         self.doubt = self.doubt or self.change()
 
     def __call__(self, frame: types.FrameType, event: str, called: Any) -> None:

@@ -42,6 +42,7 @@ class Recorder(Interpreter):
         self._latest: Callable[[], Usage | None] = lambda: None  # weakly, that of the latest tape
         self.thread, self.lock = threading.get_ident(), threading.RLock()
         self.compiled = 0  # how many tapes have run as machine code
+        self._mark = self._forwards = 0  # that count at the latest backward pass, and its rise
         self._refusal = ""
         self._op_by_op = False
 
@@ -317,6 +318,7 @@ class Recorder(Interpreter):
         retain_graph: bool = False,
         create_graph: bool = False,
     ) -> dict[Any, Array]:
+        self._forwards, self._mark = self.compiled - self._mark, self.compiled
         lazy = self.tape is not None or any(type(x) in (LazyNode, FoldedNode) for x, _ in seeds)
         if not (seeds and (lazy or self.traces_arrays)) or mode.observer is not None:
             return self._propagate_at_once(seeds, wanted, retain_graph, create_graph)
@@ -353,6 +355,8 @@ class Recorder(Interpreter):
     def _propagate_at_once(self, seeds: Sequence[tuple[Any, Array]], *how: Any) -> dict[Any, Array]:
         with using(interpreter=EAGER):
             found = propagate([(source, exposed(seed)) for source, seed in seeds], *how)
+        if self._forwards > 1 and (usage := self._latest()) is not None:
+            usage.budget.repeated(self._forwards)
         self.note_read("its backward pass cannot be recorded")
         return found
 
