@@ -11,6 +11,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import chdir
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from types import ModuleType
 import numpy as np
 
 from ..timing import peak_memory, timed
+from .cases import OURS
 
 #: Calls are repeated for this long, after the first.
 SECONDS = 0.25
@@ -60,16 +62,32 @@ def _measure(family: str, library: str, id: str, size: object, one_core: bool) -
         _use_one_core()
     case = next(case for case in sys.modules[family].CASES if case.id == id)
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        call = case.makers[library](size)
+        call = _finishing(case.makers[library](size), library)
         before = peak_memory()
         first_call, result = timed(call)
         memory = peak_memory() - before
         numbers = np.array(case.summary(result), float).ravel()
         del result
         samples, end = [timed(call)[0]], time.perf_counter() + SECONDS
-        while time.perf_counter() < end and samples[0] < 2 * SECONDS:
+        # One call may have compiled, so a median needs three.
+        while time.perf_counter() < end or (len(samples) < 3 and sum(samples) < 8 * SECONDS):
             samples.append(timed(call)[0])
     return Trial(first_call, statistics.median(samples), memory, numbers)
+
+
+def _finishing(call: Callable[[], object], library: str) -> Callable[[], object]:
+    """Work that is left pending on the tape must not escape the clock."""
+    if library != OURS:
+        return call
+    from tinygrad_xg.core import mode
+
+    def finished() -> object:
+        result = call()
+        mode.interpreter.flush()
+        return result
+
+    mode.interpreter.flush()
+    return finished
 
 
 def _use_one_core() -> None:

@@ -1,4 +1,4 @@
-"""Each kind of layer, forward and backward, eagerly and compiled, beside PyTorch's and JAX's."""
+"""Each kind of layer, forward and backward, plain and compiled, beside PyTorch's and JAX's."""
 
 import importlib
 from collections.abc import Callable
@@ -174,7 +174,7 @@ COMPILED = ("linear", "conv2d", "pooling", "layer_norm", "embedding", "lstm", "a
 
 
 def case(name: str, compiled: bool) -> Case:
-    kind, interface = LAYERS[name], "compiled" if compiled else "eager"
+    kind, interface = LAYERS[name], "compiled" if compiled else "plain"
     peers = {"PyTorch": partial(with_modules, "torch", kind)}
     if compiled and kind.in_jax:
         peers["JAX"] = partial(with_jax, kind)

@@ -29,7 +29,11 @@ def chain(links):
 
 
 def lstm(steps):
-    return nn.LSTM(7, 23)(normal(steps, 5, 7))[0].sum()
+    """`nn.LSTM` would give a long sequence a single node."""
+    cell, state = nn.LSTMCell(7, 23), None
+    for x in normal(steps, 5, 7):
+        state = cell(x, state)
+    return state[0].sum()
 
 
 def fan(entries):

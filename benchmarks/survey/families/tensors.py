@@ -1,4 +1,4 @@
-"""Tensor code, forward and backward, beside PyTorch's. Both run eagerly, and run the same lines."""
+"""Tensor code, forward and backward, beside PyTorch's. Both run the same lines."""
 
 import importlib
 from functools import partial
@@ -38,7 +38,7 @@ def both_passes(library, function, shapes, size):
 
 def case(name, title, sizes, shapes, function) -> Case:
     ours, theirs = (partial(both_passes, x, function, shapes) for x in ("tinygrad_xg", "torch"))
-    return Case(f"{name}.eager", title, sizes, ours, {"PyTorch": theirs}, fingerprint, 1e-4)
+    return Case(f"{name}.plain", title, sizes, ours, {"PyTorch": theirs}, fingerprint, 1e-4)
 
 
 def rows(n):
