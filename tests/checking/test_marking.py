@@ -4,7 +4,7 @@ import pytest
 import tinygrad_xg as xg
 from tinygrad_xg import nn
 from tinygrad_xg.checking import hints
-from tinygrad_xg.core.backward import Step
+from tinygrad_xg.core.backward import RuleCall
 
 rng = np.random.default_rng(0)
 X, Y = rng.normal(size=(5, 3)), rng.normal(size=(5, 3))
@@ -172,6 +172,6 @@ def test_marking_many_tensors_reads_each_step_a_few_times(monkeypatch):
         states.append(states[-1].sin())
     answers = dict(zip(states, xg.grad(states[-1], states, retain_graph=True), strict=True))
     reads = []
-    monkeypatch.setattr(Step, "position", property(lambda step: reads.append(1) or step[1]))
+    monkeypatch.setattr(RuleCall, "position", property(lambda step: reads.append(1) or step[1]))
     assert xg.compare_grads(states[-1], answers)
     assert 0 < len(reads) < 10 * len(states)
