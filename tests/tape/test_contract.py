@@ -230,3 +230,21 @@ def test_recording_pauses_if_each_backward_pass_has_to_repeat_the_work():
     with xg.profile() as profile:
         episode(100)
     assert all(row.how == "NumPy" for row in profile.rows)
+
+
+layer = iter([])  # a global that cannot be seen into, with the name of an attribute below
+
+
+def test_an_attribute_is_not_taken_for_a_global_of_its_name():
+    class Net(nn.Module):
+        def __init__(self):
+            self.layer = nn.Linear(3, 3)
+
+        def forward(self, x):
+            return self.layer(x)
+
+    model, X = Net(), np.ones((80, 3), np.float32)
+    with xg.profile() as profile:
+        sgd = optim.SGD(model.parameters())
+        xg.fit(model, X, X, loss=nn.MSELoss(), optimizer=sgd, batch_size=2, compile=True)
+    assert [row.times for row in profile.rows if row.how == "replayed"] == [40], profile

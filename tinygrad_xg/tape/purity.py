@@ -136,7 +136,7 @@ class PurityCheck:
         if has_run is not False:
             return
         self._code[code] = True
-        for name in code.co_names:
+        for name in _global_names(code):
             found = frame.f_globals.get(name, _MISSING)
             self._globals.append((frame.f_globals, name, found))
             if found is _MISSING:
@@ -190,6 +190,13 @@ class PurityCheck:
                     "it changes a variable" if type(x) is types.CellType else f"it changes {_a(x)}"
                 )
         return None
+
+
+@functools.lru_cache(1024)
+def _global_names(code: types.CodeType) -> list[str]:
+    """`co_names` holds attributes too, and `self.rng` does not reach a global `rng`."""
+    named = [x for x in dis.get_instructions(code) if x.opcode in dis.hasname]
+    return list(dict.fromkeys(x.argval for x in named if "ATTR" not in x.opname))
 
 
 def _state(x: Any) -> list[Any]:
