@@ -9,7 +9,7 @@ tensor(6.)
 from numpy import float32, float64, int32, int64
 
 from . import nn, optim
-from .core import Generator, Tensor, eager, enable_grad, grad, manual_seed, no_grad
+from .core import Generator, Tensor, eager, enable_grad, grad, manual_seed, no_grad, pytorch_mode
 from .creation import *  # noqa: F403
 from .functions import *  # noqa: F403
 from .ops import Op

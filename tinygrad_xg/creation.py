@@ -1,11 +1,13 @@
-"""Making tensors. As in NumPy, floats are float64 unless a dtype is given."""
+"""Making tensors. Unless a dtype is given, floats are float64, or float32 in PyTorch mode."""
 
 import operator
 from typing import Any
 
 import numpy as np
 
-from .core import Generator, Tensor, current_generator
+from .core import Generator, Tensor, current_generator, no_grad
+from .core.mode import in_pytorch_mode
+from .core.pytorch import default_float
 from .ops.discrete import require
 from .ops.numpy_api import where
 
@@ -36,7 +38,21 @@ def tensor(
     >>> xg.tensor([1.0, 2.0], requires_grad=True, name="w")
     tensor([1., 2.], requires_grad=True, name='w')
     """
-    return Tensor(data, dtype, requires_grad, name, device)
+    if not in_pytorch_mode():
+        return Tensor(data, dtype, requires_grad, name, device)
+    with no_grad():  # PyTorch takes a list of losses, and drops their graph.
+        made = Tensor(data, dtype, False, name, device)
+    made = made if dtype else _narrowed(made, data)
+    return made.requires_grad_(requires_grad)
+
+
+def _narrowed(made: Tensor, given: Any) -> Tensor:
+    """Python's floats get the default dtype. NumPy's keep theirs."""
+    while isinstance(given, list | tuple) and given:
+        given = given[0]
+    if made.dtype != np.float64 or hasattr(given, "dtype"):
+        return made
+    return Tensor(made.array, default_float(), name=made.name)
 
 
 def as_tensor(data: Any, dtype: Any = None) -> Tensor:
@@ -45,7 +61,7 @@ def as_tensor(data: Any, dtype: Any = None) -> Tensor:
     >>> xg.as_tensor(np.array([1, 2]))
     tensor([1, 2])
     """
-    return data.to(dtype) if isinstance(data, Tensor) else Tensor(data, dtype)
+    return data.to(dtype) if isinstance(data, Tensor) else tensor(data, dtype)
 
 
 def full(shape: Any, fill_value: float, dtype: Any = None, **options: Any) -> Tensor:
@@ -54,25 +70,26 @@ def full(shape: Any, fill_value: float, dtype: Any = None, **options: Any) -> Te
     >>> xg.full(2, 7)
     tensor([7, 7])
     """
+    dtype = dtype or (default_float() if isinstance(fill_value, float) else None)
     return Tensor(np.full(shape, fill_value, dtype), **options)
 
 
-def zeros(*shape: Any, dtype: Any = float, **options: Any) -> Tensor:
+def zeros(*shape: Any, dtype: Any = None, **options: Any) -> Tensor:
     """A tensor of zeros.
 
     >>> xg.zeros(1, 2)
     tensor([[0., 0.]])
     """
-    return full(_shape(shape), 0, dtype, **options)
+    return full(_shape(shape), 0, dtype or default_float(), **options)
 
 
-def ones(*shape: Any, dtype: Any = float, **options: Any) -> Tensor:
+def ones(*shape: Any, dtype: Any = None, **options: Any) -> Tensor:
     """A tensor of ones.
 
     >>> xg.ones(2, dtype=int)
     tensor([1, 1])
     """
-    return full(_shape(shape), 1, dtype, **options)
+    return full(_shape(shape), 1, dtype or default_float(), **options)
 
 
 def zeros_like(x: Any, dtype: Any = None, **options: Any) -> Tensor:
@@ -103,13 +120,13 @@ def full_like(x: Any, fill_value: float, dtype: Any = None, **options: Any) -> T
     return full(x.shape, fill_value, dtype or x.dtype, **options)
 
 
-def eye(n: int, m: int | None = None, dtype: Any = float, **options: Any) -> Tensor:
+def eye(n: int, m: int | None = None, dtype: Any = None, **options: Any) -> Tensor:
     """The identity matrix, or its first `n` rows and `m` columns.
 
     >>> xg.eye(2).tolist()
     [[1.0, 0.0], [0.0, 1.0]]
     """
-    return Tensor(np.eye(n, m, dtype=dtype), **options)
+    return Tensor(np.eye(n, m, dtype=dtype or default_float()), **options)
 
 
 def arange(*limits: Any, dtype: Any = None, **options: Any) -> Tensor:
@@ -118,38 +135,41 @@ def arange(*limits: Any, dtype: Any = None, **options: Any) -> Tensor:
     >>> xg.arange(3)
     tensor([0, 1, 2])
     """
-    return Tensor(np.arange(*limits), dtype, **options)
+    values = np.arange(*limits)
+    return Tensor(values, dtype or (default_float() if values.dtype == float else None), **options)
 
 
-def linspace(start: float, stop: float, num: int, dtype: Any = float, **options: Any) -> Tensor:
+def linspace(start: float, stop: float, num: int, dtype: Any = None, **options: Any) -> Tensor:
     """`num` evenly spaced values, both ends included.
 
     >>> xg.linspace(0, 1, 3)
     tensor([0. , 0.5, 1. ])
     """
-    return Tensor(np.linspace(start, stop, num), dtype, **options)
+    return Tensor(np.linspace(start, stop, num), dtype or default_float(), **options)
 
 
 def rand(
-    *shape: Any, dtype: Any = float, generator: Generator | None = None, **options: Any
+    *shape: Any, dtype: Any = None, generator: Generator | None = None, **options: Any
 ) -> Tensor:
     """Random numbers, uniform in [0, 1).
 
     >>> bool((xg.rand(100) < 1).all())
     True
     """
-    return Tensor((generator or current_generator()).uniform(_shape(shape), dtype), **options)
+    source = generator or current_generator()
+    return Tensor(source.uniform(_shape(shape), dtype or default_float()), **options)
 
 
 def randn(
-    *shape: Any, dtype: Any = float, generator: Generator | None = None, **options: Any
+    *shape: Any, dtype: Any = None, generator: Generator | None = None, **options: Any
 ) -> Tensor:
     """Random numbers from the standard normal distribution.
 
     >>> xg.randn(2, 3, dtype=np.float32).dtype
     dtype('float32')
     """
-    return Tensor((generator or current_generator()).normal(_shape(shape), dtype), **options)
+    source = generator or current_generator()
+    return Tensor(source.normal(_shape(shape), dtype or default_float()), **options)
 
 
 def rand_like(x: Any, dtype: Any = None, **options: Any) -> Tensor:
@@ -188,7 +208,8 @@ def randint(
         low, high = 0, low
     if high <= low:
         raise ValueError(f"high must be above low, but they are {high} and {low}")
-    return ((rand(size, generator=generator) * (high - low)).astype(np.int64) + low).to(dtype)
+    draws = rand(size, dtype=float, generator=generator)
+    return ((draws * (high - low)).astype(np.int64) + low).to(dtype)
 
 
 def bernoulli(p: Any, generator: Generator | None = None) -> Tensor:
@@ -199,7 +220,7 @@ def bernoulli(p: Any, generator: Generator | None = None) -> Tensor:
     """
     p = as_tensor(p).detach()
     require((p >= 0) & (p <= 1), p, message="a probability lies in [0, 1], unlike {}")
-    return (rand(p.shape, generator=generator) < p).astype(p.dtype)
+    return (rand(p.shape, dtype=float, generator=generator) < p).astype(p.dtype)
 
 
 def multinomial(
@@ -217,12 +238,13 @@ def multinomial(
         choices >= needed, choices, message=f"a row has {{}} positive weights, but needs {needed}"
     )
     if not replacement:  # A race, in which each index runs at the speed of its weight.
-        times = -np.log1p(-rand(weights.shape, generator=generator))
+        times = -np.log1p(-rand(weights.shape, dtype=float, generator=generator))
         speeds = where(weights > 0, weights / np.maximum(times, 1e-300), -1)
         return speeds.topk(num_samples).indices
 
     totals = weights.cumsum(-1)
-    draws = rand(*weights.shape[:-1], num_samples, generator=generator) * totals[..., -1:]
+    draws = rand(*weights.shape[:-1], num_samples, dtype=float, generator=generator)
+    draws = draws * totals[..., -1:]
     # A binary search for the number of totals that each draw has passed.
     n, passed = weights.shape[-1], zeros_like(draws, np.int64)
     for bit in reversed(range(n.bit_length())):

@@ -5,6 +5,7 @@ import numpy as np
 from .gradients import grad
 from .interpreter import EAGER, composite, eager
 from .mode import enable_grad, mode, no_grad, using
+from .pytorch import pytorch_mode
 from .random import Generator, current_generator, manual_seed
 from .state import Journal
 from .tensor import Tensor, wrap
@@ -15,5 +16,5 @@ np.empty(31 << 20, np.uint8)
 
 __all__ = [
     "EAGER", "Generator", "Journal", "Tensor", "composite", "current_generator", "eager",
-    "enable_grad", "grad", "manual_seed", "mode", "no_grad", "using", "wrap",
+    "enable_grad", "grad", "manual_seed", "mode", "no_grad", "pytorch_mode", "using", "wrap",
 ]  # fmt: skip

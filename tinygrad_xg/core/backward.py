@@ -13,7 +13,7 @@ from ..ops.operands import call_on_copies
 from ..ops.reductions import sum_to
 from .graph import Node, history
 from .hooks import run_hooks
-from .mode import mode
+from .mode import mode, using
 from .tensor import Tensor, wrap
 
 
@@ -96,6 +96,8 @@ def apply_rule(node: Node, i: int, upstream: Array, out: Array, inputs: Sequence
         raise TypeError(f"{node} has no rule for input {i}. Give one, or None for no gradient.")
     elif (rule := rules[i]) is None:
         return None
+    if isinstance(upstream, Tensor):  # A rule is NumPy code, even in PyTorch mode.
+        rule = using(numpy_only=True)(rule)
     if node.op in BUILT_IN:
         return rule(upstream, out, *inputs, **node.settings)
     raw = call_on_copies(

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..ops.nested import map_nested
 from .graph import Node
-from .mode import mode
+from .mode import in_pytorch_mode, mode
+from .pytorch import default_float
 from .state import Lazy, Stateful
 from .writes import refuse_numpy_write
 lazy from .tensor import wrap
@@ -109,8 +110,10 @@ class Convertible(Stateful):
         array = self.array
         array = np.asarray(array) if isinstance(self._array, Lazy) else array
         plain = isinstance(array, np.ndarray)
-        parts = [np.array2string(array, separator=", ", prefix="tensor(") if plain else repr(array)]
-        if self.dtype not in (np.float64, np.int64, np.bool_):
+        style: Any = {"separator": ", ", "prefix": "tensor("}
+        style |= {"precision": 4, "suppress_small": True} if in_pytorch_mode() else {}
+        parts = [np.array2string(array, **style) if plain else repr(array)]
+        if self.dtype not in (default_float(), np.int64, np.bool_):
             parts.append(f"dtype={self.dtype}")
         if self.requires_grad:
             parts.append(

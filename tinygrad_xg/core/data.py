@@ -35,6 +35,14 @@ class Data(Tensor):
         self.owner._array = array
 
     @property
+    def _followers(self) -> Any:
+        return self.owner._followers
+
+    @_followers.setter
+    def _followers(self, followers: Any) -> None:
+        self.owner._followers = followers
+
+    @property
     def data(self) -> Data:
         return self
 

@@ -96,6 +96,12 @@ def composite(function: Any = None, *, safe: Any = None) -> Any:
 
     @functools.wraps(function)
     def dispatched(*args: Any, **kwargs: Any) -> Any:
-        return mode.interpreter.call(function, args, kwargs)
+        if not Mode.pytorch or mode.numpy_only:
+            return mode.interpreter.call(function, args, kwargs)
+        try:
+            mode.numpy_only = True
+            return mode.interpreter.call(function, args, kwargs)
+        finally:
+            mode.numpy_only = False
 
     return dispatched

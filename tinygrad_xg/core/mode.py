@@ -25,6 +25,12 @@ class Mode(threading.local):
     #: By the ids of some modules, whether they are in training, whatever other threads see.
     training: Any = None
 
+    #: Whether the library's own layers or an op's rules are running, which PyTorch mode leaves be.
+    numpy_only: bool = False
+
+    #: PyTorch mode, which all threads share: see pytorch.py.
+    pytorch = False
+    pytorchs_float: Any = None
     #: Makes a thread's first interpreter.
     new_interpreter: Any = None
 
@@ -34,6 +40,10 @@ class Mode(threading.local):
 
 
 mode = Mode()
+
+
+def in_pytorch_mode() -> bool:
+    return Mode.pytorch and not mode.numpy_only
 
 
 class using:

@@ -8,8 +8,8 @@ from ..ops import Array, Tracer
 from ..ops.array_tracer import ArrayTracer
 from ..ops.operands import as_array
 from .graph import serials
-from .mode import mode
-from .views import REPLACED
+from .mode import in_pytorch_mode, mode
+from .views import REPLACED, refresh_followers
 
 KEPT_AS_THEY_ARE: set[type] = {np.ndarray}
 
@@ -49,6 +49,7 @@ class Stateful(Tracer):
 
     __slots__ = ()
     _array: Any
+    _followers: Any
     _grad: Any
     _serial: int
     _view: Any
@@ -66,6 +67,8 @@ class Stateful(Tracer):
         if mode.journal is not None:
             mode.journal.note_array(self)
         self._array = array if type(array) in KEPT_AS_THEY_ARE else held(array)
+        if self._followers:
+            refresh_followers(self)
 
     @property
     def grad(self) -> Any:
@@ -91,7 +94,10 @@ class Stateful(Tracer):
     def _replace_grad(self, grad: Any) -> None:
         """Where PyTorch would write into `.grad`. A write to the old one would now be lost."""
         old, self.grad = self.grad, grad
-        old._view = REPLACED
+        if in_pytorch_mode() and not (old._requires_grad or self._grad._requires_grad):
+            old.array, self._grad = mode.interpreter.peek(self._grad), old
+        else:
+            old._view = REPLACED
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -12,14 +12,15 @@ from ..ops.operands import copies, match_floats, operand, result
 from .conversions import Convertible
 from .graph import Node, serials
 from .hooks import Watchable
-from .mode import mode
+from .mode import Mode, mode
+from .pytorch import TwoHabits, promoted
 from .state import KEPT_AS_THEY_ARE, held, values_of
 from .views import mark_as_view
 from .writes import Writable
 lazy from . import gradients
 
 
-class Tensor(Writable, Convertible, Watchable):
+class Tensor(Writable, Convertible, Watchable, TwoHabits):
     """An array with NumPy's operators and methods, that can record them for a backward pass.
 
     A tensor's array is a value: it is copied on the way in, and no one who holds it sees it change.
@@ -32,8 +33,8 @@ class Tensor(Writable, Convertible, Watchable):
     """
 
     __slots__ = (
-        "__weakref__", "_array", "_data", "_grad", "_name", "_requires_grad", "_serial", "_usage",
-        "_view", "hooks", "node",
+        "__weakref__", "_array", "_data", "_followers", "_grad", "_name", "_requires_grad",
+        "_serial", "_usage", "_view", "hooks", "node",
     )  # fmt: skip
     _level = Level.TENSOR
     #: How this tensor was computed. None for a leaf. (When a rule is itself recorded, an input
@@ -124,6 +125,8 @@ class Tensor(Writable, Convertible, Watchable):
 
     def _apply(self, op: Op, inputs: tuple[Array, ...], settings: dict[str, Any]) -> Any:
         """Every operator and method ends here. The plain interpreter calls `apply`, below."""
+        if Mode.pytorch and not mode.numpy_only:
+            return mode.interpreter.apply(op, promoted(op, inputs), settings)
         return mode.interpreter.apply(op, inputs, settings)
 
     def _wrap(self, array: Array) -> Tensor:
@@ -178,5 +181,5 @@ def wrap(array: Array, node: Any = None, blank: Any = None) -> Tensor:
     tensor._array = array if type(array) in KEPT_AS_THEY_ARE else held(array)
     tensor.node, tensor._requires_grad, tensor.hooks = node, node is not None, ()
     tensor._grad = tensor._name = tensor._view = tensor._data = tensor._usage = None
-    tensor._serial = next(serials)
+    tensor._serial, tensor._followers = next(serials), None
     return tensor

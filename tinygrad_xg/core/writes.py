@@ -12,9 +12,9 @@ import numpy as np
 from ..ops import Array, Tracer, indexing
 from ..ops.nested import find_nested
 from ..ops.operands import operand
-from .mode import mode
+from .mode import in_pytorch_mode, mode
 from .state import Stateful, values_of
-from .views import DATA, DETACH, FLATTEN, base_of, mark_as_view, pass_on, take
+from .views import DATA, DETACH, FLATTEN, base_of, mark_as_view, pass_on, refresh_followers, take
 lazy from .data import Data
 lazy from .random import box_muller, current_generator
 
@@ -55,7 +55,7 @@ class Writable(Stateful):
         (2, 12)
         """
         flat: Any = self.ravel(*axes, **named)
-        if not (axes or named) and flat is not self and flat._view is not None:
+        if not (axes or named or in_pytorch_mode()) and flat is not self and flat._view is not None:
             flat._view.how = FLATTEN
         return flat
 
@@ -78,6 +78,9 @@ class Writable(Stateful):
             raise ValueError(f"values of shape {array.shape} do not fit a tensor of {self.shape}")
         if alias is not None:
             alias.part_from_owner()
+        for follower in self._followers or ():  # They show the old values, as in PyTorch.
+            if (view := follower()) is not None:
+                view._view = None
         self.array, self._data = array, None
 
     def __getitem__(self, index: Any) -> Any:
@@ -114,7 +117,7 @@ class Writable(Stateful):
                 )
             return new.astype(old.dtype)
 
-        how = self._view and self._view.how
+        how = self._view and self._view.kept is None and self._view.how
         # In NumPy a single entry is a number, and flatten() is a copy.
         if (how is indexing.index and not self.shape) or (how is FLATTEN and self.node is not None):
             return change(self)
@@ -249,6 +252,8 @@ def _write_in_place(tensor: Any, key: indexing.Key, arrays: list[Array], values:
     if not (owner._array.flags.owndata and owner._array.flags.writeable):
         return False
     owner._array[indexing.join_index(key, arrays)] = values
+    if owner._followers:
+        refresh_followers(owner)
     return True
 
 

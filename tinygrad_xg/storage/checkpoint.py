@@ -3,7 +3,7 @@
 import os
 from typing import Any, Protocol
 
-from ..core import current_generator
+from ..core import current_generator, using
 from .files import load, save
 
 
@@ -56,7 +56,8 @@ def load_checkpoint(
         )
     if missing := [name for name in parts if name not in saved]:
         raise ValueError(f"{path} was saved with no {missing[0]}, so load it without one")
-    before = {name: part.state_dict() for name, part in parts.items()}  # This copies no array.
+    with using(numpy_only=True):  # This copies no array, and does not follow what is loaded.
+        before = {name: part.state_dict() for name, part in parts.items()}
     try:
         for name, part in parts.items():
             _restore(part, saved[name], f"cannot load the {name} state in {path}")

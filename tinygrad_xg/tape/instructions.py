@@ -25,7 +25,8 @@ lazy from ..compiler.ir.values import Call, Check, Map, Reduce, Scatter, is_map
 _RAISING = {op.forward for op in vars(matrices).values() if isinstance(op, Op)}
 _RAISING |= {arithmetic.power.forward, indexing.put.forward}
 _REMEMBERED = 4096
-_UNSEEN = {"interpreter": EAGER, "observer": None, "journal": None, "profile": None}
+_UNSEEN: dict[str, Any] = {"interpreter": EAGER, "observer": None, "journal": None, "profile": None}
+_UNSEEN |= {"numpy_only": True}
 
 
 def frozen(settings: Any) -> Any:

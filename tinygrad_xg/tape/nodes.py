@@ -62,7 +62,8 @@ class Call:
         inputs = [x if plain >> i & 1 else wrap(x, source) for i, (x, source) in pairs]
         for i, name in (self.names or {}).items():
             inputs[i].name = name
-        results = function(*fill(args, inputs), **kwargs)
+        with using(numpy_only=True):
+            results = function(*fill(args, inputs), **kwargs)
         return list(results) if isinstance(results, tuple) else [results]
 
     def unfold(self, asking: FoldedNode) -> None:

@@ -12,8 +12,9 @@ from ..core import EAGER, Tensor, mode, using, wrap
 from ..core.backward import propagate
 from ..core.graph import caller, history
 from ..core.interpreter import Interpreter
+from ..core.mode import Mode
 from ..core.tensor import apply
-from ..core.views import mark_as_view
+from ..core.views import mark_as_view, refresh_followers
 from ..ops import Array, Op, Tracer, arithmetic, discrete
 from ..ops.array_tracer import VIEWS
 from ..ops.op import BUILT_IN, PATCHED
@@ -271,6 +272,9 @@ class Recorder(Interpreter):
             journal.note_array(tensors[k])
         for k, lazy in zip(positions, results, strict=False):
             tensors[k]._array = lazy
+        for k in positions if Mode.pytorch else ():
+            if tensors[k]._followers:
+                refresh_followers(tensors[k])
         return True
 
     # Array code

@@ -92,7 +92,7 @@ def _compiled(scan: Scan, dtype: Any, thread: int) -> tuple[list[Tensor], Loop]:
     carried, constants = state[: len(scan.carried)], state[len(scan.carried) :]
 
     def step(*xs: Array) -> list[Tensor]:
-        before = [x.detach() for x in carried]
+        before = [Tensor(x) for x in carried]
         results = scan.body(*before, *map(wrap, xs), *constants)
         for tensor, new in zip(carried, results, strict=False):
             tensor.data = new

@@ -6,7 +6,7 @@ from typing import Any
 
 lazy from tqdm import tqdm
 
-from ..core import no_grad
+from ..core import Tensor, no_grad, using
 from ..nn import Module
 from .history import History
 
@@ -16,12 +16,16 @@ class EarlyStopping:
 
     def __init__(self, model: Module, history: History, patience: int) -> None:
         self.model, self.history, self.patience = model, history, patience
-        self.lowest, self.best = math.inf, model.state_dict()
+        self.lowest, self.best = math.inf, self._weights()
+
+    @using(numpy_only=True)  # In PyTorch mode they would follow the training.
+    def _weights(self) -> dict[str, Tensor]:
+        return self.model.state_dict()
 
     def has_run_out(self) -> bool:
         history = self.history
         if history.val_loss[-1] < self.lowest:
-            self.lowest, self.best = history.val_loss[-1], self.model.state_dict()
+            self.lowest, self.best = history.val_loss[-1], self._weights()
             history.best_epoch = history.epochs
             return False
         return history.epochs - (history.best_epoch or 0) >= self.patience
