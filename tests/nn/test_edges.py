@@ -39,7 +39,7 @@ def test_running_statistics(run, momentum, means):
     layer = nn.BatchNorm1d(1, momentum=momentum).double()
     step = run(lambda x: layer(x).detach())
     for steps, mean in enumerate(means, 1):
-        step(xg.tensor([[9.0], [11.0]]))
+        step(xg.tensor([[9.0], [11.0]], float))
         assert_close(layer.running_mean, [mean])
         assert layer.num_batches_tracked.item() == steps
 

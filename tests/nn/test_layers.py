@@ -53,7 +53,10 @@ each_layer = pytest.mark.parametrize(("build", "shape"), LAYERS.values(), ids=LA
 
 @each_layer
 def test_first_and_second_derivatives(build, shape):
-    assert xg.gradcheck(build(), [xg.randn(shape, requires_grad=True)], order=2).verdict == "pass"
+    assert (
+        xg.gradcheck(build(), [xg.randn(shape, dtype=float, requires_grad=True)], order=2).verdict
+        == "pass"
+    )
 
 
 @each_layer
@@ -65,7 +68,9 @@ def test_compiled_equals_eager(build, shape):
 
         xg.manual_seed(1)
         step = run(step)
-        results = [t for _ in range(2) for t in step(xg.randn(shape, requires_grad=True))]
+        results = [
+            t for _ in range(2) for t in step(xg.randn(shape, dtype=float, requires_grad=True))
+        ]
         return results + list(layer.buffers())
 
     layer = build().double()
@@ -82,7 +87,7 @@ def test_float32_stays_float32_through_pickling(build, shape):
 
 @pytest.mark.parametrize("shape", [(2, 1, 160, 160), (16, 1, 60, 60)])
 def test_a_large_convolution_equals_a_sum_of_shifted_images(shape):
-    x, w = (xg.randn(s, requires_grad=True) for s in (shape, (1, 1, 5, 5)))
+    x, w = (xg.randn(s, dtype=float, requires_grad=True) for s in (shape, (1, 1, 5, 5)))
     n = shape[-1] - 4
     shifted = sum(x[..., i : i + n, j : j + n] * w[0, 0, i, j] for i, j in np.ndindex(5, 5))
     results = [(y, *xg.grad(y.sin().sum(), [x, w])) for y in (F.conv2d(x, w), shifted)]

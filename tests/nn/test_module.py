@@ -124,6 +124,7 @@ def test_tied_weights_load_back_equal_and_tied():
 
 @both
 def test_a_state_dict_is_not_changed_by_later_training(run):
+    xg.pytorch_mode(False)  # There it follows.
     model = Scattered()
     state, before = model.state_dict(), values(model)
     descend(run, model, steps=2)

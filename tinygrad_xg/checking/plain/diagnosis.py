@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core import Tensor
+from ...core import Tensor, using
 from ...ops import Array
 from .. import hints
 from ..arguments import written_at
@@ -67,7 +67,8 @@ def _from_graph(subject: PlainSubject, run: Run, i: int, evidence: Evidence) -> 
     """Much NumPy code also runs on tensors, and its graph then shows the terms of the gradient."""
     tensors: list[Array] = [Tensor(x, requires_grad=True) for x in run.values]
     try:
-        backward = Backward(subject.call(tensors), run.upstreams[0])
+        with using(numpy_only=True):
+            backward = Backward(subject.call(tensors), run.upstreams[0])
     except Exception:  # This code does not, which is no fault of it.
         return
     if tensors[i] in backward.gradients and evidence.mended_by(backward.gradients[tensors[i]]):
