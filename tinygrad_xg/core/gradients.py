@@ -12,6 +12,9 @@ from .hooks import checked_gradient
 from .mode import mode, using
 from .tensor import Tensor, wrap
 
+#: By a leaf's id, an object that is told which array (or None) each backward pass added to.
+watchers: dict[int, Any] = {}
+
 
 def _seed(output: Tensor, gradient: Any, create_graph: bool) -> tuple[Any, Array]:
     if not isinstance(output, Tensor) or not output._requires_grad:
@@ -50,9 +53,12 @@ def backward(output: Tensor, gradient: Any, retain_graph: bool | None, create_gr
             if tensor is None or not tensor._requires_grad:
                 continue
             if tensor.grad is None:
-                tensor.grad = _own(total) if create_graph else wrap(total)
+                old, tensor.grad = None, _own(total) if create_graph else wrap(total)
             else:
+                old = tensor.grad._array
                 tensor._replace_grad(tensor.grad + _own(total))
+            if id(tensor) in watchers:
+                watchers[id(tensor)].note_backward(old, tensor._grad._array)
     finally:
         mode.recording = recording
 

@@ -51,6 +51,7 @@ class Node:
     name: str | None = None
     hooks: tuple[Callable[..., Any], ...] = ()
     retained: Any = None  # a weak reference to the tensor that called retain_grad()
+    made_by: Any = None  # the call of a `composite` whose result this is, and which result
 
     def __init__(
         self,
@@ -79,7 +80,7 @@ class Node:
         return self.out is None
 
     def free(self) -> None:
-        self.inputs, self.out = [], None
+        self.inputs, self.out, self.made_by = [], None, None
 
     def as_tensors(self, wrap: Callable[..., Any]) -> tuple[Any, list[Any]]:
         """The output and the inputs, joined to the graph, so that the rules are recorded too."""

@@ -3,14 +3,14 @@
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 from ..ops import Array, Op
 from .backward import propagate
-from .graph import reachable
+from .graph import Node, reachable
 from .mode import Mode, mode, using
 from .state import Lazy
-from .tensor import apply
+from .tensor import Tensor, apply
 
 
 class Interpreter:
@@ -80,6 +80,23 @@ def eager(function: Callable[..., Any] | None = None) -> Any:
     return using(interpreter=EAGER) if function is None else using(interpreter=EAGER)(function)
 
 
+class Operand(NamedTuple):
+    """A tensor as a composite saw it, whatever is written to it later."""
+
+    array: Array
+    source: Any
+    name: str | None
+
+
+def _mark(results: Any, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    """Tell the results' nodes of the call, so that a lesson can show its ops as one layer."""
+    seen = [Operand(x._array, x.source, x._name) if isinstance(x, Tensor) else x for x in args]
+    call = function, seen, kwargs
+    for k, y in enumerate(results if type(results) is tuple else [results]):
+        if type(node := getattr(y, "node", None)) is Node:
+            node.made_by = call, k
+
+
 @overload
 def composite[F: Callable[..., Any]](function: F) -> F: ...
 @overload
@@ -92,15 +109,23 @@ def composite(function: Any = None, *, safe: Any = None) -> Any:
     """
     if function is None:
         return functools.partial(composite, safe=safe)
-    function.safe = safe
+
+    @functools.wraps(function)
+    def marked(*args: Any, **kwargs: Any) -> Any:
+        results = function(*args, **kwargs)
+        if mode.recording:
+            _mark(results, function, args, kwargs)
+        return results
+
+    marked.safe = safe  # type: ignore[attr-defined]
 
     @functools.wraps(function)
     def dispatched(*args: Any, **kwargs: Any) -> Any:
         if not Mode.pytorch or mode.numpy_only:
-            return mode.interpreter.call(function, args, kwargs)
+            return mode.interpreter.call(marked, args, kwargs)
         try:
             mode.numpy_only = True
-            return mode.interpreter.call(function, args, kwargs)
+            return mode.interpreter.call(marked, args, kwargs)
         finally:
             mode.numpy_only = False
 
