@@ -71,3 +71,24 @@ def test_a_tiny_cross_entropy_keeps_its_digits(run):
 def test_a_masked_array_is_refused(take):
     with pytest.raises(ValueError, match="masked"):
         take(np.ma.array([1.0, 2.0], mask=[True, False]))
+
+
+@pytest.mark.parametrize("rows", [2**17, 2**17 + 5])
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: x.sum(),
+        lambda x: x[:, 0].max(),
+        lambda x: (x * x).sum(axis=0),
+        lambda x: x.T @ x.tanh(),
+        lambda x: (x > 0).sum(axis=0),
+        lambda x: x[: 2**17].reshape(512, -1).min(),
+    ],
+)
+def test_a_long_reduction_is_shared_between_threads(f, rows):
+    x, compiled = xg.randn(rows, 5), xg.compile(f)
+    np.testing.assert_allclose(compiled(x).numpy(), f(x).numpy(), rtol=1e-10, atol=1e-9)
+    assert any(
+        kernel.outer < len(kernel.sizes) and np.prod(kernel.sizes) >= 2**17 and kernel.outer
+        for kernel in compiled._latest().executable.compiled.kernels
+    )

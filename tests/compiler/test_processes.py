@@ -37,7 +37,9 @@ def train(_=None):
     for _ in range(20):
         step(x, np.arange(70) % 3)
     assert "on threads" in step.program()
-    return hashlib.sha1(b"".join(p.numpy().tobytes() for p in model.parameters())).hexdigest()
+    long_sums = xg.compile(lambda x: x.T @ x + x.sum())(xg.randn(200_003, 3))
+    results = [long_sums, *model.parameters()]
+    return hashlib.sha1(b"".join(p.numpy().tobytes() for p in results)).hexdigest()
 
 print(train())
 if "fork" in sys.argv:

@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import CompileError
 from .index import ZERO, Index, Shape, affine, counter, identity, substitute, variables
 from .values import (
+    PAIRWISE,
     Check,
     Concatenate,
     Gather,
@@ -21,10 +22,13 @@ from .values import (
     Scatter,
     Value,
     View,
+    is_map,
 )
 
 #: Longer programs would take more than a few seconds to compile.
 MAX_VALUES = 30_000
+#: A reduction with this many terms and few results is cut into so many parts.
+_LONG, _PARTS = 1 << 17, 8
 DTYPES = {np.dtype(code) for code in "?bBhHiIlLqQfd"}
 
 
@@ -133,7 +137,39 @@ class Program:
             return self.full(shape, function == "prod", dtype)
         if x.size == math.prod(shape) and not function.startswith("arg"):
             return self.reshape(x, shape)
-        return self.add(Reduce, shape, dtype, [self.transpose(x, [*kept, *axes])], function)
+        x = self.transpose(x, [*kept, *axes])
+        if x.size >= _LONG and not function.startswith("arg"):
+            longest = max(range(len(kept), len(x.shape)), key=x.shape.__getitem__)
+            if x.shape[longest] >= max(_PARTS * 1024, 16 * math.prod(shape)):
+                return self._reduce_in_parts(function, x, len(kept), longest)
+            if not kept and x.size >= 64 * x.shape[0] >= 64 * _PARTS:
+                rows = self.add(Reduce, x.shape[:1], dtype, [x], function)
+                return self.add(Reduce, (), dtype, [rows], function)
+        return self.add(Reduce, shape, dtype, [x], function)
+
+    def _reduce_in_parts(self, function: str, x: Value, outer: int, axis: int) -> Value:
+        """Cut a long axis into parts that threads can share. The shape alone decides where."""
+
+        def parts(count: int, length: int, start: int) -> Value:
+            shape = (count, *x.shape[:axis], length, *x.shape[axis + 1 :])
+            index = [counter(i + 1) for i in range(len(x.shape))]
+            index[axis] = affine(start, [(0, length), (axis + 1, 1)])
+            terms = self._view_of_factors(x, shape, tuple(index))
+            return self.add(Reduce, shape[: outer + 1], x.dtype, [terms], function)
+
+        length, rest = divmod(x.shape[axis], _PARTS)
+        total = self.reduce(function, parts(_PARTS, length, 0), [0])
+        if not rest:
+            return total
+        last = self.reshape(parts(1, rest, _PARTS * length), total.shape)
+        return self.map(PAIRWISE[function], x.dtype, total, last)
+
+    def _view_of_factors(self, x: Value, shape: Shape, index: Index) -> Value:
+        """A view. The terms of a product are too many to store, so it is of the factors."""
+        if not is_map(x, "multiply"):
+            return self.view(x, shape, index)
+        factors = [self.view(factor, shape, index) for factor in x.args]
+        return self.add(Map, shape, x.dtype, factors, "multiply")
 
     def scatter(
         self, x: Value, index: Index, at: Sequence[Value] = (), adds: bool = False

@@ -9,6 +9,9 @@ import numpy as np
 
 from .index import Index, Shape
 
+#: For each reduction, the function that joins two of its terms.
+PAIRWISE = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
+
 
 @dataclass(eq=False, slots=True)
 class Value:
@@ -107,9 +110,9 @@ class Prefetch(Value):
 
 @dataclass(eq=False, slots=True)
 class Call(Value):
-    """A function that is left to NumPy."""
+    """Work that is left to NumPy: `function(*arguments, out=result)`."""
 
-    function: Callable[[list[Any]], Any]
+    function: Callable[..., Any]
     attributes = property(lambda self: self.function)
 
 

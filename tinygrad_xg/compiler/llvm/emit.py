@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ..passes.kernel import PAIRWISE, Expr, Kernel, walk
+from ..ir.values import PAIRWISE
+from ..passes.kernel import Expr, Kernel, walk
 from ..passes.schedule import Schedule
 from .assembly import INDEX, Code, Register
 from .functions import FUNCTIONS, cast

@@ -178,6 +178,7 @@ FUNCTIONS: dict[str, Callable[..., Register]] = {
     "where": Register.choose,
     "maximum": _extreme(operator.gt),
     "minimum": _extreme(operator.lt),
+    "multiply_add": Register.multiply_add,
     "abs": _abs,
     "sign": _sign,
     "floor_divide": _floor_divide,

@@ -13,6 +13,7 @@ from typing import Any
 
 from ..ir.index import ZERO, Affine, Index, substitute
 from ..ir.values import (
+    PAIRWISE,
     Call,
     Check,
     Concatenate,
@@ -28,7 +29,7 @@ from ..ir.values import (
     View,
     is_map,
 )
-from .kernel import PAIRWISE, Expr, Kernel, loop_index, loops_for, walk
+from .kernel import Expr, Kernel, loop_index, loops_for, walk
 from .ordering import Dependencies
 
 #: A reduction over this few entries is written out, and then fuses like any elementwise op.
@@ -216,7 +217,13 @@ class Fusion:
             return kernel.expr("reduce", value.dtype, [body], function)
         places = itertools.product(*map(range, source.shape[len(index) :]))
         terms = [entry(source, (*index, *map(Affine, place))) for place in places]
-        return functools.reduce(lambda *xs: kernel.expr(PAIRWISE[function], value.dtype, xs), terms)
+
+        def join(total: Expr, term: Expr) -> Expr:
+            if function == "sum" and term.op == "multiply" and value.dtype.kind == "f":
+                return kernel.expr("multiply_add", value.dtype, [*term.args, total])
+            return kernel.expr(PAIRWISE[function], value.dtype, [total, term])
+
+        return functools.reduce(join, terms)
 
 
 def _same_loops(ours: Kernel, loaded: Index, host: Kernel, stored: Index) -> list[Affine] | None:

@@ -9,9 +9,6 @@ import numpy as np
 from ..ir.index import Index, counter, variables
 from ..ir.values import Call, Value
 
-#: For each reduction, the function that joins two of its terms.
-PAIRWISE = {"sum": "add", "prod": "multiply", "max": "maximum", "min": "minimum"}
-
 
 @dataclass(eq=False, slots=True)
 class Expr:
