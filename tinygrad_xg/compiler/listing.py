@@ -42,13 +42,14 @@ def _value_line(x: Value, name: Callable[[Value], str]) -> str:
         what = f"{args} {'added' if x.adds else 'put'} at {_subscript(x.index)}"
     else:
         function = x.function if isinstance(x, Map | Reduce | Call) else type(x).__name__.lower()
+        function = getattr(function, "__name__", function)
         what = f"{function}({args})" if args else str(function)
     return f"{name(x)}: {x.dtype}{list(x.shape)} = {what}"
 
 
 def _loops(kernel: Kernel, compiled: CompiledProgram) -> str:
     if kernel.call:
-        return f"NumPy's {kernel.call.function}"
+        return f"NumPy's {getattr(kernel.call.function, '__name__', kernel.call.function)}"
     plan = compiled.plans[kernel]
 
     def loop(axis: int) -> str:

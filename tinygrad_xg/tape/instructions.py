@@ -170,5 +170,5 @@ def _trace(function: Callable[..., Any], operands: Sequence[Any]) -> Signature:
         work,
         len(values) - len(inputs) if len(values) > len(inputs) else 0,
         any(isinstance(x, Check) for x in values),
-        any(call.function in _RAISING for call in calls),
+        any(getattr(call, "function", None) in _RAISING for call in calls),
     )

@@ -18,7 +18,9 @@ from ..ops import Array, Op
 from ..ops.op import BUILT_IN
 from .loop import Loop, Steps
 from .recorder import Recorder
+lazy from ..compiler import Traced
 
+_UNSEEN = {"journal": None, "observer": None, "profile": None, "numpy_only": True}
 type Shapes = tuple[tuple[int, ...], ...]
 
 
@@ -44,7 +46,8 @@ class Scan:
 
     def __call__(self, carried: Any, xs: Any, constants: Any) -> tuple[list[Array], list[Array]]:
         """What is carried out of the last step, and the stacked `ys`."""
-        last, _, ys = self.outputs(scan_op(_joined(*carried, *constants, *xs), scan=self))
+        vector = np.concatenate([*carried, *constants, *xs], axis=None)
+        last, _, ys = self.outputs(scan_op(vector, scan=self))
         return last, ys
 
     def inputs(self, vector: Array) -> list[list[Array]]:
@@ -55,15 +58,39 @@ class Scan:
         """The last carried arrays, those of each step, and the `ys`."""
         return _parts(vector, [self.carried], [self.carried * self.remembers, self.ys])
 
+    def run(self, carried: Any, xs: Any, constants: Any, last: Any, stacks: Any) -> None:
+        """Take the steps on real arrays. The results are written into `last` and `stacks`."""
+        state, loop = _compiled(self, xs[0].dtype, threading.get_ident())
+        order, done = slice(None, None, -1 if self.reverse else 1), 0
+        with using(interpreter=Recorder(), recording=False, **_UNSEEN):
+            for tensor, array in zip(state, carried + constants, strict=True):
+                tensor.array = array.copy()  # A view would keep the whole vector alive.
+            for parts in loop.stretches(Steps.alike(xs, np.arange(len(xs[0]))[order])):
+                for stack, part in zip(stacks, parts, strict=True):
+                    stack[order][done : done + len(part)] = part
+                done += len(parts[0]) if parts else 0
+        for array, tensor in zip(last, state, strict=False):
+            array[...] = tensor.array
 
-def _joined(*arrays: Array) -> Array:
-    return np.concatenate([x.reshape(-1) for x in arrays])
+    def backward(self, remembers: bool) -> Scan:
+        """The scan that gives this one's gradient."""
+        return replace(
+            self,
+            body=_Backward(self),
+            carried=self.carried + self.constants,  # The constants' gradients add up along the way.
+            xs=self.carried + self.xs + self.carried + self.ys,
+            ys=self.xs,
+            reverse=not self.reverse,
+            remembers=remembers,
+        )
+
+
+def _size(shapes: Shapes) -> int:
+    return sum(map(math.prod, shapes))
 
 
 def _parts(vector: Array, once: Sequence[Shapes], each_step: Sequence[Shapes]) -> list[list[Array]]:
-    fixed, varying = (
-        sum(math.prod(x) for group in own for x in group) for own in (once, each_step)
-    )
+    fixed, varying = (sum(map(_size, own)) for own in (once, each_step))
     length, start = (len(vector) - fixed) // max(varying, 1), 0
     groups: list[list[Array]] = []
     for shapes in (*once, *[[(length, *shape) for shape in group] for group in each_step]):
@@ -73,17 +100,24 @@ def _parts(vector: Array, once: Sequence[Shapes], each_step: Sequence[Shapes]) -
     return groups
 
 
-def _forward(vector: Array, *, scan: Scan) -> Array:
-    if type(vector) is not np.ndarray:
+def _filled(fill: Callable[..., None], size: int, *vectors: Array) -> Array:
+    """The vector that `fill` writes. A compiled program leaves a place for that call."""
+    if all(type(x) is np.ndarray for x in vectors):
+        fill(*vectors, out=(out := np.empty(size, vectors[0].dtype)))
+        return out
+    if type(vectors[0]) is not Traced:
         raise TypeError("this loop is not unrolled")  # So a tracer calls it on real arrays.
-    carried, constants, xs = scan.inputs(vector)
-    state, loop = _compiled(scan, vector.dtype, threading.get_ident())
-    rows = np.arange(len(xs[0]))[:: -1 if scan.reverse else 1]
-    with using(interpreter=Recorder(), recording=False, journal=None, observer=None, profile=None):
-        for tensor, array in zip(state, carried + constants, strict=True):
-            tensor.array = array.copy()  # A view would keep the whole vector alive.
-        stacked = [x[:: -1 if scan.reverse else 1] for x in loop.run(Steps.alike(xs, rows))]
-    return _joined(*[x.array for x in state[: len(carried)]], *stacked)
+    return vectors[0].call(fill, (size,), *vectors[1:])
+
+
+def _forward(vector: Array, *, scan: Scan) -> Array:
+    def forward(vector: Array, out: Array) -> None:
+        (carried, constants, xs), (last, seen, ys) = scan.inputs(vector), scan.outputs(out)
+        scan.run(carried, xs, constants, last, seen + ys)
+
+    once, each = _size(scan.carried), _size(scan.carried * scan.remembers + scan.ys)
+    length = (len(vector) - _size(scan.carried + scan.constants)) // _size(scan.xs)
+    return _filled(forward, once + length * each, vector)
 
 
 @functools.lru_cache(32)
@@ -134,21 +168,27 @@ class _Backward:
         return [*d_carried, *[x + next(parts) for x in sums], *d_xs]
 
 
-def _rule(upstream: Array, out: Array, vector: Array, *, scan: Scan) -> Array:
+def _backward_inputs(scan: Scan, vector: Array, out: Array, upstream: Array) -> Any:
     _, constants, xs = scan.inputs(vector)
     (_, seen, _), (d_last, d_seen, d_ys) = scan.outputs(out), scan.outputs(upstream)
-    backward = replace(
-        scan,
-        body=_Backward(scan),
-        carried=scan.carried + scan.constants,  # The constants' gradients add up along the way.
-        xs=scan.carried + scan.xs + scan.carried + scan.ys,
-        ys=scan.xs,
-        reverse=not scan.reverse,
-        remembers=isinstance(upstream, Tensor),
-    )
     zeros = [np.zeros(shape, out.dtype) for shape in scan.constants]
-    sums, d_xs = backward(d_last + zeros, seen + xs + d_seen + d_ys, constants)
-    return _joined(*sums, *d_xs)
+    return d_last + zeros, seen + xs + d_seen + d_ys, constants
+
+
+def _rule(upstream: Array, out: Array, vector: Array, *, scan: Scan) -> Array:
+    kinds = {type(vector), type(out), type(upstream)}
+    if kinds != {np.ndarray} and (type(vector) is not Traced or kinds - {np.ndarray, Traced}):
+        backward = scan.backward(remembers=isinstance(upstream, Tensor))
+        sums, d_xs = backward(*_backward_inputs(scan, vector, out, upstream))
+        return np.concatenate([*sums, *d_xs], axis=None)
+
+    def gradient(*vectors: Array, out: Array) -> None:
+        """Where no graph is needed, the inputs need not be joined."""
+        d_carried, d_constants, d_xs = scan.inputs(out)
+        carried, xs, constants = _backward_inputs(scan, *vectors)
+        scan.backward(remembers=False).run(carried, xs, constants, d_carried + d_constants, d_xs)
+
+    return _filled(gradient, len(vector), vector, out, upstream)
 
 
 scan_op = Op(

@@ -87,10 +87,7 @@ class Executable:
         def call(*unused: int) -> int:
             try:
                 with helpers_resting():
-                    array = value.function([buffer.array.copy() for buffer in inputs])
-                if array.shape != result.shape:
-                    return 0
-                result.array[...] = array
+                    value.function(*[buffer.array for buffer in inputs], out=result.array)
             except Exception:  # The step will be run again eagerly, and that raises it properly.
                 return 0
             except BaseException as interruption:

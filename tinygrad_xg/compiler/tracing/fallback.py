@@ -21,7 +21,7 @@ class Hole:
 
 @dataclass(eq=False)
 class Fallback:
-    """One result of a function: `Fallback(...)(arrays)` fills the holes and computes it."""
+    """One result of a function: calling this fills the holes and computes it."""
 
     function: Callable[..., Any]
     arguments: Any
@@ -37,8 +37,12 @@ class Fallback:
         with np.errstate(all="ignore"):
             return self.function(*args, **kwargs)
 
-    def __call__(self, arrays: list[Any]) -> Any:
-        return find_nested(np.ndarray | np.generic, self.results(arrays))[self.position]
+    def __call__(self, *arrays: Any, out: Any) -> None:
+        results = self.results([x.copy() for x in arrays])  # It may keep them, or write to them.
+        result = find_nested(np.ndarray | np.generic, results)[self.position]
+        if result.shape != out.shape:
+            raise ValueError(f"the shape that {self} gives depends on the values")
+        out[...] = result
 
     def __str__(self) -> str:
         return getattr(self.function, "__name__", "function")

@@ -14,7 +14,7 @@ from ...ops.op import Level
 from ...ops.operands import copies, is_number
 from ..errors import CompileError
 from ..ir.program import Program
-from ..ir.values import Input, Value
+from ..ir.values import Call, Input, Value
 from .fallback import leave_to_numpy
 from .lowering import LOWERINGS, Operand, Unsupported
 
@@ -36,6 +36,12 @@ class Traced(ArrayTracer):
     @property
     def dtype(self) -> np.dtype[Any]:
         return self.value.dtype
+
+    def call(self, function: Any, shape: tuple[int, ...], *others: Any) -> Traced:
+        """What `function(self, *others, out=...)` will write, when it is called on real arrays."""
+        p = self.program
+        args = [x.value if isinstance(x, Traced) else p.constant(x) for x in (self, *others)]
+        return Traced(p, p.add(Call, shape, self.dtype, args, function))
 
     def _apply(self, op: Op, inputs: tuple[Array, ...], settings: dict[str, Any]) -> Array:
         if op is discrete.as_number:
