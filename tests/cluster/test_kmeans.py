@@ -97,7 +97,8 @@ def test_bounds_skip_most_rows_and_change_no_label(n, d, k, monkeypatch):
 
     def counting(self, steps):
         arrays, rows, _ = steps
-        looked_at.append(rows.size * (len(arrays) == 2 and arrays[0].shape[1] == d))
+        measures = len(arrays) == 2 and arrays[0].shape[1] == d and arrays[1].dtype.kind == "i"
+        looked_at.append(rows.size * measures)
         return run(self, steps)
 
     monkeypatch.setattr(Loop, "run", counting)

@@ -76,11 +76,21 @@ class _Tests:
             return (margins - travel(labels) * (1 + 4 * eps)).min(axis=1) <= 0
 
         def measure(x: Array, labels: Array) -> tuple[Array, Array]:
-            is_own = np.arange(k, dtype=np.int32) == labels[:, None]
-            others = np.where(is_own, np.inf, squared(x[:, None], mu.array))
+            """A bound may use |x|² - 2x·z + |z|², which is twice as quick, if it allows for the
+            digits that this loses. Around the middle of the centres it loses few."""
+            middle, slack = mu.array.mean(axis=0), (d + 8) * eps
+            x, z = x - middle, mu.array - middle
+            xx, zz = (x * x).sum(axis=1, keepdims=True), (z * z).sum(axis=1)
+            rest = x @ (-2 * z).T + (1 - slack) * zz
+            others = np.where(np.arange(k, dtype=np.int32) == labels[:, None], np.inf, rest)
             others = others if rivals == k else others.min(axis=1, keepdims=True)
-            own = np.sqrt(squared(x, mu.array[labels]))
-            margins = np.sqrt(others) * (1 - (d + 8) * eps) - own[:, None]
+            at_least = np.sqrt(np.maximum((1 - slack) * xx + others, 0))
+            if d <= 4:
+                own = squared(x, z[labels])[:, None]
+            else:
+                own = np.take_along_axis(rest, labels[:, None], 1) + 2 * slack * zz[labels][:, None]
+                own = own + xx
+            margins = at_least * (1 - slack) - np.sqrt(own + slack * xx)
             return margins + travel(labels), margins.min(axis=1) <= 0
 
         self.used_up = Runner(used_up, rivals, compile=True)

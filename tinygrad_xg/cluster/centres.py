@@ -63,6 +63,13 @@ class Centres:
             labels = nearest(x)
             return labels, tally(x, labels, weights, real)
 
+        def transfer(x: Array, old: Array, weights: Array, real: Array) -> tuple[Array, ...]:
+            """The new labels, and what the rows that move take from their clusters and bring."""
+            new = nearest(x)
+            moves = real & (new != old)
+            return new, tally(x, new, weights, moves), tally(x, old, weights, moves)
+
+        self.transfer = Runner(transfer, k * d, block=max(256, k), compile=compiled)
         self.regroup = Runner(regroup, k * d, block=max(1024, k), compile=compiled)
         self.nearest = Runner(nearest, k * d, compile=compiled)
         self.errors = Runner(errors, d, compile=compiled)

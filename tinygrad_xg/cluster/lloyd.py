@@ -58,11 +58,7 @@ class Clusters:
     def __init__(self, X: Array, weights: Array, means: Array) -> None:
         self.X, self.weights, self.centres = X, weights, Centres.at(means, X)
         self.bounds = Bounds(X, self.means) if X.size * len(means) >= WORTH_SKIPPING else None
-        if self.bounds is None:
-            self.assign()
-        else:
-            self.labels = self.centres.nearest.map([X])
-            self._count()
+        self._regroup()
 
     @property
     def means(self) -> Array:
@@ -80,12 +76,12 @@ class Clusters:
     def assign(self) -> None:
         """Give each row the label of the nearest mean."""
         if self.bounds is None:
-            self.labels, self.totals = self.centres.regroup.sum([self.X, self.weights], kept=1)
-            return
+            return self._regroup()
         for rows in self.bounds.doubtful(self.means, self.labels):
-            nearest = self.centres.nearest.map([self.X], rows)
-            moved = nearest != self.labels[rows]
-            self._move(rows[moved], nearest[moved])
+            if len(rows):
+                arrays = [self.X, self.labels, self.weights]
+                self.labels[rows], brought, taken = self.centres.transfer.sum(arrays, rows, kept=1)
+                self._account(brought, taken)
 
     def update_means(self) -> float:
         """Move each mean to the middle of its rows. Returns the sum of the squared shifts."""
@@ -102,7 +98,9 @@ class Clusters:
         while not self.sizes.all() and errors[row := errors.argmax()] >= 0:
             fellows = np.flatnonzero((self.labels == self.labels[row]) & counted)
             if np.ptp(errors[fellows]) or (self.X[fellows] != self.X[row]).any():
-                self._move(np.array([row]), self.sizes.argmin())
+                taken = self._tally(np.array([row]))
+                self.labels[row] = self.sizes.argmin()
+                self._account(self._tally(np.array([row])), taken)
                 errors[row] = -1
                 if self.bounds is not None:
                     self.bounds.forget(row)
@@ -123,24 +121,15 @@ class Clusters:
     def _tally(self, rows: Array = None) -> Array:
         return self.centres.tally.sum([self.X, self.labels, self.weights], rows)
 
-    def _count(self) -> None:
-        self.totals = self._tally()
+    def _regroup(self) -> None:
+        self.labels, self.totals = self.centres.regroup.sum([self.X, self.weights], kept=1)
         self.peaks = self.totals[:, :2].copy()
 
-    def _move(self, rows: Array, labels: Array) -> None:
-        if not len(rows):
-            return
-        if self.bounds is None or 2 * len(rows) > len(
-            self.X
-        ):  # Adding up all the rows is as quick.
-            self.labels[rows] = labels
-            self._count()
-            return
-        self.totals -= self._tally(rows)
-        self.labels[rows] = labels
-        self.totals += self._tally(rows)
+    def _account(self, brought: Array, taken: Array) -> None:
+        """Some rows have moved."""
+        self.totals += brought - taken
         # When nearly all of a sum has left, what remains is mostly rounding error. Add it up anew.
-        np.maximum(self.peaks, self.totals[:, :2], out=self.peaks)
+        self.peaks = np.maximum(self.peaks, self.totals[:, :2])
         worn = (self.totals[:, :2] < self.peaks * 2.0**-16).any(axis=1)
         if worn.any():
             self.totals[worn] = self._tally(np.flatnonzero(worn[self.labels]))[worn]
