@@ -157,3 +157,15 @@ def test_a_forward_hook_replaces_the_output_until_it_is_removed(run):
     assert call(xg.tensor([2.0])).item() == 4
     handle.remove()
     assert call(xg.tensor([2.0])).item() == 2
+
+
+def test_long_causal_attention_equals_that_with_a_mask():
+    q, k, v = inputs = [xg.randn(2, 300, 3, dtype=float, requires_grad=True) for _ in range(3)]
+    outputs = [
+        nn.functional.scaled_dot_product_attention(q, k, v, **how)
+        for how in ({"is_causal": True}, {"attn_mask": np.tri(300, dtype=bool)})
+    ]
+    for ours, expected in zip(
+        *[(y, *xg.grad(y.sin().sum(), inputs)) for y in outputs], strict=True
+    ):
+        assert_close(ours, expected)

@@ -14,6 +14,9 @@ from .inputs import as_floats, as_tensor, check_shape, probability, refuse, whol
 from .linear import Linear, linear
 from .module import Module, blank_parameter
 
+#: How many queries of a long causal sequence are taken at a time.
+_STRETCH = 128
+
 
 def _additive(name: str, mask: Any, dtype: Any, true_means_hidden: bool) -> Any:
     """A mask as numbers to add to the scores: -inf where a key is hidden."""
@@ -26,12 +29,12 @@ def _additive(name: str, mask: Any, dtype: Any, true_means_hidden: bool) -> Any:
 
 
 @composite
-def _weights(query: Tensor, key: Tensor, is_causal: bool, scale: Any, *masks: Tensor) -> Tensor:
-    """The share that each query gives to each key."""
+def _weights(query: Tensor, key: Tensor, is_causal: int, scale: Any, *masks: Tensor) -> Tensor:
+    """The share that each query gives to each key. If causal, the first sees `is_causal` keys."""
     scores = (query * (query.shape[-1] ** -0.5 if scale is None else scale)) @ key.mT
     total: Any = None
     if is_causal:
-        total = wrap(np.triu(np.full(scores.shape[-2:], -np.inf, scores.dtype), 1))
+        total = wrap(np.triu(np.full(scores.shape[-2:], -np.inf, scores.dtype), int(is_causal)))
     for mask in masks:
         total = mask if total is None else total + mask
     if not masks:
@@ -76,7 +79,19 @@ def scaled_dot_product_attention(
         pairs = zip(masks[0].shape[::-1], shape[::-1], strict=False)
         if not 1 <= masks[0].ndim <= len(shape) or any(n not in (1, m) for n, m in pairs):
             raise ValueError(f"attn_mask must broadcast to {shape}, but it is {masks[0].shape}")
+    if is_causal and not masks and q.shape[-2] == k.shape[-2] >= 2 * _STRETCH:
+        return _causal_in_stretches(q, k, v, scale, dropout_p)
     return dropout(_weights(q, k, is_causal, scale, *masks), dropout_p) @ v
+
+
+def _causal_in_stretches(q: Tensor, k: Tensor, v: Tensor, scale: Any, dropout_p: float) -> Any:
+    """A stretch of queries needs no later keys, which halves the work and the memory."""
+    size, parts = max(_STRETCH, q.shape[-2] // 8), []
+    for start in range(0, q.shape[-2], size):
+        own, seen = slice(start, start + size), slice(start + size)
+        weights = _weights(q[..., own, :], k[..., seen, :], start + 1, scale)
+        parts.append(dropout(weights, dropout_p) @ v[..., seen, :])
+    return np.concatenate(parts, -2)
 
 
 @composite
