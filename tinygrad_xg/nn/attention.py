@@ -81,7 +81,7 @@ def scaled_dot_product_attention(
             raise ValueError(f"attn_mask must broadcast to {shape}, but it is {masks[0].shape}")
     if is_causal and not masks and q.shape[-2] == k.shape[-2] >= 2 * _STRETCH:
         return _causal_in_stretches(q, k, v, scale, dropout_p)
-    return dropout(_weights(q, k, is_causal, scale, *masks), dropout_p) @ v
+    return dropout(_weights(q, k, bool(is_causal), scale, *masks), dropout_p) @ v
 
 
 def _causal_in_stretches(q: Tensor, k: Tensor, v: Tensor, scale: Any, dropout_p: float) -> Any:
@@ -221,7 +221,8 @@ class MultiheadAttention(Module):
         order = tuple((outer + "hd").index(label) for label in inner)
         q, k, v = self._project(inputs, query is key is value, order)
 
-        weights = _weights(q, k, is_causal, None, *self._masks(q, k, key_padding_mask, attn_mask))
+        masks = self._masks(q, k, key_padding_mask, attn_mask)
+        weights = _weights(q, k, bool(is_causal), None, *masks)
         weights = dropout(weights, self.dropout, self.training)
         out = _mixed(weights, v, self.out_proj.weight, self.out_proj.bias, inner, outer)
         if not need_weights:
