@@ -1,13 +1,15 @@
 """The stages in a row: from a traced program to kernels in machine code, and their buffers."""
 
+import functools
 import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from .ir.program import Program
 from .ir.values import Call, Check, Concatenate, Input, Iteration, Map, Number, Value, View
-from .llvm.machine import compile_kernels
+from .llvm.machine import Function, compile_kernels
 from .passes.fusion import Fusion
+from .passes.kernel import Kernel
 from .passes.layout import lay_out
 from .passes.memory import Buffer, share_memory
 from .passes.ordering import Update, order_kernels
@@ -75,8 +77,13 @@ class CompiledProgram:
             if tile is not None
         }
         self.threaded = any(plan.shared for plan in self.plans.values())
-        functions = compile_kernels(list(self.plans.items()), target)
-        self.functions = dict(zip(self.plans, functions, strict=True))
+        self.target = target
+
+    @functools.cached_property
+    def functions(self) -> dict[Kernel, Function]:
+        """The machine code, loaded into this process. Another machine takes `assembly_of`."""
+        functions = compile_kernels(list(self.plans.items()), self.target)
+        return dict(zip(self.plans, functions, strict=True))
 
 
 def _own_value(program: Program, value: Value, taken: Collection[Value] = ()) -> Value:

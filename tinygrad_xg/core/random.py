@@ -102,14 +102,17 @@ class Generator:
             values.reshape(-1)[i : i + _PIECE] = formula(*[_fractions(x, precision) for x in words])
         return values
 
-    def permutations(self, count: int, n: int) -> Array:
-        """`count` orders of range(n), one to a row: the same, singly or all at once."""
+    def _sort_keys(self, count: int, n: int) -> Array:
+        """For each of `count` shuffles, a random word for each of n items."""
         numbers = self.shuffles.array + np.arange(count, dtype=np.uint64)
         self.shuffles.array = self.shuffles.array + int(count)
-        starts = _scramble(~self.key.array + numbers * _GOLDEN)
+        return _scramble(_scramble(~self.key.array + numbers * _GOLDEN)[:, None] + _steps((n,)))
+
+    def permutations(self, count: int, n: int) -> Array:
+        """`count` orders of range(n), one to a row: the same, singly or all at once."""
         # Sorting random words with the index in their low bits is much quicker than argsort.
         low = (1 << int(n).bit_length()) - 1
-        words = _scramble(starts[:, None] + _steps((n,))) & (2**64 - 1 - low)
+        words = self._sort_keys(count, n) & (2**64 - 1 - low)
         return (np.sort(words | np.arange(n, dtype=np.uint64)) & low).astype(np.int64)
 
 

@@ -61,7 +61,9 @@ class Body:
             *[x.layout for x in given.values()],
             *(tuple(step.forms), tuple(step.results), source, size),
         )
-        self.executable = Executable(compiled(key, lambda p: self._trace(p, given)))
+        self.executable = Executable(
+            compiled(key, lambda p: trace_loop(p, step, source, size, given))
+        )
 
         buffers = iter(self.executable.interface)
         self.data = [next(buffers) for _ in range(1 + len(source.rows))]
@@ -94,43 +96,44 @@ class Body:
         """Whether the state still has the form for which this was compiled."""
         return all(form_of(place.tensor._array) == form for place, form in self.read.items())
 
-    def _trace(self, p: Any, places: dict[Place, Buffer]) -> Task:
-        step, source = self.step, self.source
-        wholes = [
-            p.input((ANY, *shape), x) for shape, x in [((source.width,), np.int64), *source.rows]
-        ]
-        given = {whole: Buffer.row_major(whole.shape, whole.dtype) for whole in wholes}
-        olds = {place: p.input(x.shape, x.dtype) for place, x in places.items()}
-        given |= {olds[place]: buffer for place, buffer in places.items()}
 
-        (table, *data), now = wholes, p.add(Iteration, (), np.int64, ())
-        rows = _pick(p, table, now, (self.size,) if self.size else ())
-        inputs = []
-        for x, form in zip(step.inputs, step.forms, strict=True):
-            if _is_constant(x):
-                inputs.append(traced_input(p, form))
-                given[inputs[-1].value] = Buffer(*shape_and_dtype(form))
-            else:
-                value = olds[x] if type(x) is Place else _pick(p, data[x], rows, data[x].shape[1:])
-                inputs.append(Traced(p, value))
-        wanted = [slot for slot, _ in (*step.results, *step.writes.values())]
-        values = [value_of(p, x) for x in execute(step.end.instructions(), inputs, wanted, True)]
-        if source.prefetch:
-            later = _pick(p, table, p.map("add", np.int64, now, p.full((), AHEAD, np.int64)), ())
-            for x in data:
-                if x.size:
-                    p.prefetch(_pick(p, x, later, x.shape[1:]))
+def trace_loop(
+    p: Any, step: Captured, source: Source, size: int, places: dict[Place, Buffer]
+) -> Task:
+    """Its interface has the row numbers, the data, the places, the constants and the results."""
+    wholes = [p.input((ANY, *shape), x) for shape, x in [((source.width,), np.int64), *source.rows]]
+    given = {whole: Buffer.row_major(whole.shape, whole.dtype) for whole in wholes}
+    olds = {place: p.input(x.shape, x.dtype) for place, x in places.items()}
+    given |= {olds[place]: buffer for place, buffer in places.items()}
 
-        outputs: list[tuple[Value, Buffer]] = []
-        for value in values[: len(step.results)]:
-            if value.size:
-                index = (counter(-1), *map(counter, range(len(value.shape))))
-                part = p.scatter(value, index, [p.broadcast(now, value.shape)])
-                length = ANY - len(outputs)  # Two equal results must not become one array.
-                whole = p.concatenate((length, *value.shape), value.dtype, [part], overlap=False)
-                outputs.append((whole, Buffer.row_major(whole.shape, whole.dtype)))
-        news = zip(step.writes, values[len(step.results) :], strict=True)
-        return Task(p, given, outputs, [Update(olds[x], new) for x, new in news if new.size], True)
+    (table, *data), now = wholes, p.add(Iteration, (), np.int64, ())
+    rows = _pick(p, table, now, (size,) if size else ())
+    inputs = []
+    for x, form in zip(step.inputs, step.forms, strict=True):
+        if _is_constant(x):
+            inputs.append(traced_input(p, form))
+            given[inputs[-1].value] = Buffer(*shape_and_dtype(form))
+        else:
+            value = olds[x] if type(x) is Place else _pick(p, data[x], rows, data[x].shape[1:])
+            inputs.append(Traced(p, value))
+    wanted = [slot for slot, _ in (*step.results, *step.writes.values())]
+    values = [value_of(p, x) for x in execute(step.end.instructions(), inputs, wanted, True)]
+    if source.prefetch:
+        later = _pick(p, table, p.map("add", np.int64, now, p.full((), AHEAD, np.int64)), ())
+        for x in data:
+            if x.size:
+                p.prefetch(_pick(p, x, later, x.shape[1:]))
+
+    outputs: list[tuple[Value, Buffer]] = []
+    for value in values[: len(step.results)]:
+        if value.size:
+            index = (counter(-1), *map(counter, range(len(value.shape))))
+            part = p.scatter(value, index, [p.broadcast(now, value.shape)])
+            length = ANY - len(outputs)  # Two equal results must not become one array.
+            whole = p.concatenate((length, *value.shape), value.dtype, [part], overlap=False)
+            outputs.append((whole, Buffer.row_major(whole.shape, whole.dtype)))
+    news = zip(step.writes, values[len(step.results) :], strict=True)
+    return Task(p, given, outputs, [Update(olds[x], new) for x, new in news if new.size], True)
 
 
 def _pick(p: Any, whole: Value, at: Value, part: tuple[int, ...]) -> Value:

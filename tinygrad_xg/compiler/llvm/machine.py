@@ -63,19 +63,25 @@ if hasattr(os, "register_at_fork"):  # A child must not inherit LLVM in the midd
     )
 
 
+def assembly_of(kernels: Sequence[tuple[Kernel, Schedule]]) -> tuple[str, list[int]]:
+    """A module with the functions `kernel0`, `kernel1` and so on, and each one's scratch bytes."""
+    emitters = [
+        (BlockEmitter if plan.blocks else Emitter)(kernel, plan) for kernel, plan in kernels
+    ]
+    texts = [x.function(f"kernel{i}") for i, x in enumerate(emitters)]
+    declarations = set().union(*[x.code.declared for x in emitters])
+    return "\n".join([*sorted(declarations), *texts]), [x.scratch for x in emitters]
+
+
 def compile_kernels(kernels: Sequence[tuple[Kernel, Schedule]], target: Target) -> list[Function]:
     keys = [(target, fingerprint(*pair)) for pair in kernels]
     with lock:
         new = {key: pair for key, pair in zip(keys, kernels, strict=True) if key not in _known}
         if new:
-            emitters = [
-                (BlockEmitter if x.blocks else Emitter)(kernel, x) for kernel, x in new.values()
-            ]
-            texts = [x.function(f"kernel{i}") for i, x in enumerate(emitters)]
-            declarations = set().union(*[x.code.declared for x in emitters])
-            library = Library("\n".join([*sorted(declarations), *texts]), target)
-            for i, (key, emitter) in enumerate(zip(new, emitters, strict=True)):
-                _known[key] = Function(library.address(f"kernel{i}"), library, emitter.scratch)
+            assembly, scratch = assembly_of(list(new.values()))
+            library = Library(assembly, target)
+            for i, key in enumerate(new):
+                _known[key] = Function(library.address(f"kernel{i}"), library, scratch[i])
         functions = [_known[key] for key in keys]
         for key in keys:
             _known.move_to_end(key)
