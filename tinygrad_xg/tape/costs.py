@@ -48,8 +48,8 @@ class Budget:
     """What some parameters' steps have cost and saved."""
 
     def __init__(self) -> None:
-        self.work = self.saved = self.compiling = self.wasted = 0.0
-        self.instructions = self.misses = 0
+        self.work = self.saved = self.compiling = self.wasted = self.unseen = 0.0
+        self.uses = self.misses = 0
         #: For how many more uses the parameters are left to NumPy.
         self.rest = 0
 
@@ -57,19 +57,19 @@ class Budget:
         """Whether to compile a tape that has run this often."""
         cost = compile_time(end.values)
         credit = _COMPILING + _COMPILING_SHARE * self.work + self.saved - self.compiling
-        return visits > 1 and visits * min(end.work, 2 * end.saving) > cost / 3 and credit > cost
+        runs = visits * (1 + self.unseen / max(self.work - self.unseen, OP))  # in the pauses too
+        return visits > 1 and runs * min(end.work, 2 * end.saving) > cost / 3 and credit > cost
 
-    def interpreted(self, end: Any) -> None:
-        """Count a tape that NumPy has run."""
+    def interpreted(self, end: Any, uses: int) -> None:
+        """Count a tape that NumPy has run, with its uses of the parameters."""
         self.work += end.work
         self.wasted += end.work / 4 + LAUNCH + (RECORD + INTERPRET) * end.length
-        self.instructions += end.length
+        self.uses += uses
         self._missed()
 
     def repeated(self, programs: int) -> None:
         """Count programs whose work a backward pass in NumPy had to do again, op by op."""
         self.wasted += _REPEAT * programs
-        self.instructions += 4 * programs
         self._missed()
 
     def _missed(self) -> None:
@@ -78,5 +78,6 @@ class Budget:
         excess = self.wasted - _RECORDING - _RECORDING_SHARE * self.work - self.saved / 2
         if self.misses % 16 == 0 and excess > 0:
             owed = excess / _RECORDING_SHARE
-            self.rest = 1 + int(owed * self.instructions / max(self.work, OP))
-            self.work, self.instructions = self.work + owed, self.instructions + self.rest
+            self.rest = 1 + int(owed * self.uses / max(self.work, OP))
+            self.work, self.uses = self.work + owed, self.uses + self.rest
+            self.unseen += owed

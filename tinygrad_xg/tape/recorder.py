@@ -57,11 +57,13 @@ class Recorder(Interpreter):
             first = inputs[0]  # The usual case: the op goes on from a pending value.
             if isinstance(first, Tensor) and getattr(first._array, "tape", None) is tape:
                 return tape
-        parameter, pending, tracked = None, False, False
+        parameter, uses, pending, tracked = None, 0, False, False
         for x in inputs:
             if isinstance(x, Tensor):
-                if x._usage is not None and (parameter is None or parameter._usage == 0):
-                    parameter = x  # An input that requires a gradient may be new at each step.
+                if x._usage is not None:
+                    uses += 1
+                    if parameter is None or parameter._usage == 0:
+                        parameter = x  # An input that requires a gradient may be new at each step.
                 if tape is not None:
                     pending = pending or getattr(x._array, "tape", None) is tape
                     tracked = tracked or x._requires_grad
@@ -75,16 +77,16 @@ class Recorder(Interpreter):
             if not (ends or tape.at.is_full):
                 return tape
             tape.run()
-        return self._open(parameter)
+        return self._open(parameter, uses)
 
-    def _open(self, parameter: Any) -> Tape | None:
+    def _open(self, parameter: Any, uses: int = 1) -> Tape | None:
         usage = (self._latest() or Usage()) if parameter is None else parameter._usage
         if type(usage) is int:
             if usage < costs.WARM_UP or not costs.has_compiler():
                 return None
             usage = parameter._usage = Usage()
         if usage.budget.rest:
-            usage.budget.rest -= 1
+            usage.budget.rest = max(usage.budget.rest - max(uses, 1), 0)
             return None
         self._latest = weakref.ref(usage)
         self.tape = Tape(self, usage, parameter)
@@ -145,6 +147,7 @@ class Recorder(Interpreter):
                     if type(array) is np.ndarray:
                         array = _made_lazy(x, array)
                     tape.holders[id(array)] = x
+                    tape.uses += 1
                 operands[i] = array
                 if x._requires_grad:
                     sources[i] = x if x.node is None else x.node

@@ -144,7 +144,7 @@ class Tape:
 
     __slots__ = (
         "at", "differentiated", "first", "holders", "inputs", "known", "line", "recorder",
-        "results", "updates", "usage",
+        "results", "updates", "usage", "uses",
     )  # fmt: skip
 
     def __init__(self, recorder: Any, usage: Usage, first: Tensor | None = None) -> None:
@@ -157,6 +157,7 @@ class Tape:
         self.holders: dict[int, Tensor] = {}  # the parameters that gave inputs, likewise
         self.updates: list[tuple[Branch, Sequence[Tensor]]] = []  # an optimizer's, with its tensors
         self.differentiated = False
+        self.uses = 0  # how often a parameter was an operand
         self.line = None if mode.profile is None else mode.profile.line()
 
     def append(
@@ -267,6 +268,7 @@ class Tape:
                 usage.latest, budget = ending.program, usage.budget
                 budget.work += at.work
                 budget.saved += at.saving
+                budget.uses += self.uses
                 self.recorder.compiled += 1
             else:
                 self._interpret(ending.live)
@@ -320,4 +322,4 @@ class Tape:
         self.recorder.tape = None  # From here on, an interruption must not run it again.
         for slot in live:
             self.results[slot].tape = None
-        self.usage.budget.interpreted(self.at)
+        self.usage.budget.interpreted(self.at, self.uses or self.at.length)
