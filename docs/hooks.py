@@ -1,4 +1,4 @@
-"""What MkDocs adds to the Markdown pages: navigation, an API reference, formulas and source.
+"""What MkDocs adds to the Markdown pages: navigation, live pages, a reference, formulas and source.
 
 The reference is read from the imported package, since many of its functions are made at import.
 """
@@ -16,6 +16,7 @@ from latex2mathml.converter import convert
 from mkdocs.structure.files import File, InclusionLevel
 
 import tinygrad_xg as xg
+from tinygrad_xg.cli.playground import examples
 
 DOCS = Path(__file__).parent
 MODULES = (
@@ -28,6 +29,24 @@ UPWARD_LINK = re.compile(r"(?<=\]\()\.\./[^)#]+")
 FORMULA = re.compile(r'<(span|div) class="arithmatex">\\[(\[](.*?)\\[)\]]</\1>', re.DOTALL)
 #: A row of a docstring's list of settings: names, a gap, and their meaning.
 SETTING = re.compile(r"(\w+(?:, \w+)*)  +(.+)")
+#: What the front page shows below its first paragraph. The frames follow the site's theme.
+LIVE = """
+<style>
+.live { width: 100%; height: 640px; border: 1px solid #8884; border-radius: 8px; }
+[data-md-color-scheme="default"] .live { color-scheme: light; }
+[data-md-color-scheme="slate"] .live { color-scheme: dark; }
+</style>
+
+Press Play to train a network here, with the step that `fit` runs. Your own model can have such a
+[playground](playground.md), and this one also opens [by itself](live/playground.html).
+
+<iframe class="live" title="A playground" src="live/playground.html"></iframe>
+
+Below is one backward pass through the book's network. Any loss can be a [lesson](teaching.md), and
+this one also opens [by itself](live/lesson.html).
+
+<iframe class="live" title="A lesson" src="live/lesson.html"></iframe>
+"""
 
 
 def on_config(config):
@@ -60,6 +79,18 @@ def on_files(files, config):
         files.append(File.generated(config, f"source/{path}.md", content=text, inclusion=unlisted))
     for name, text in api().items():
         files.append(File.generated(config, f"api/{name}.md", content=text))
+    for name, text in live().items():
+        files.append(File.generated(config, f"live/{name}.html", content=text))
+
+
+@functools.cache
+def live():
+    """The front page's playground, and its lesson on the first melon."""
+    playground, (X, y) = examples(), xg.data.watermelon("3.0a")
+    xg.manual_seed(0)
+    net = xg.networks.BPNetwork(2, 2, 1, dtype=xg.float64)
+    lesson = xg.explain(net.error(net(X[0]), y[:1]))
+    return {"playground": playground.html(), "lesson": lesson.html()}
 
 
 def on_page_markdown(markdown, page, **_):
@@ -69,6 +100,9 @@ def on_page_markdown(markdown, page, **_):
         path = outside(uri, link[0])
         return "../" * uri.count("/") + f"source/{path}.md" if path else link[0]
 
+    if uri == "index.md":
+        page.meta["hide"] = ["navigation"]  # The frames need the width.
+        markdown = markdown.replace("\n## ", f"{LIVE}\n## ", 1)
     if uri.startswith("source/"):  # Its links to docs/ lead to the top of the site.
         page.meta["search"] = {"exclude": not uri.endswith(".md.md")}
         return re.sub(r"\]\((\.\./)*docs/", "](" + "../" * uri.count("/"), markdown)

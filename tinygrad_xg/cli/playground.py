@@ -16,9 +16,9 @@ lazy from ..teaching.words import Words
 
 
 def _layers(*widths: int) -> Any:
-    """Tanh units, and one raw score."""
+    """GELU units, and one raw score."""
     pairs = itertools.pairwise(widths)
-    return xg.nn.Sequential(*[x for p in pairs for x in (xg.nn.Linear(*p), xg.nn.Tanh())][:-1])
+    return xg.nn.Sequential(*[x for p in pairs for x in (xg.nn.Linear(*p), xg.nn.GELU())][:-1])
 
 
 def examples(lang: str = "en", seed: int = 0) -> Any:
@@ -46,13 +46,15 @@ def examples(lang: str = "en", seed: int = 0) -> Any:
         features=xg.data.watermelon_features("3.0a", lang),
         classes=[say("unripe"), say("ripe")],
     )
-    X, y = xg.data.two_spirals()
+    X, labels = xg.data.two_spirals()
+    y, between = labels[:, None].astype(float), (X[:-2] + X[2:]) / 2  # The two spirals alternate.
     spirals = xg.playground(
-        {"–".join(map(str, x)): _layers(*x) for x in [(2, 12, 12, 12, 1), (2, 8, 1)]},
-        {say("spirals"): (X, y[:, None].astype(float))},
+        {"–".join(map(str, x)): _layers(*x) for x in [(2, 10, 10, 10, 1), (2, 8, 1)]},
+        {say("spirals"): (X, y)},
         loss=xg.nn.BCEWithLogitsLoss(),
         optimizer=lambda parameters: xg.optim.Adam(parameters, lr=0.01),
-        validation=0.1,
+        batch_size=50,
+        validation=(between[:160:5], y[:160:5]),
         **common,
     )
     return xor + melons + spirals

@@ -98,7 +98,7 @@ class Experiment:
             "optimizer": type(self.optimizer).__name__,
             "parameters": [
                 {"name": name, "value": export.tensor(p), "grad": export.tensor(p, grad=True)}
-                for name, p in self.model.named_parameters()
+                for name, p in self._used().items()
             ],
             "settings": {
                 "rate": [self._setting(x.__setitem__, "lr", x["lr"]) for x in groups],
@@ -109,6 +109,9 @@ class Experiment:
             },
             "module": export.finish(),
         }
+
+    def _used(self) -> dict[str, Tensor]:
+        return {name: p for name, p in self.model.named_parameters() if self.export.tensor(p)}
 
     def _setting(self, assign: Any, name: str, value: float) -> Any:
         """Where a setting lies. It is kept in whichever tensor an assignment changes."""
@@ -193,22 +196,24 @@ class Experiment:
 
     def _add_watching(self, steps: int) -> dict[str, Any]:
         """A function that gives the input of each layer, and last the output."""
-        capture, shown = LayerCapture(self.model, CHUNK), {}
-        numbers = {p: i for i, p in enumerate(self.model.parameters())}
+        capture, seen = LayerCapture(self.model, CHUNK), []
 
         def watch(x: Any) -> list[Tensor]:
             output = self.casts.output(x)
-            layers = list(capture.layers.values())
-            shown["chain"] = dense_chain(layers, output)
-            shown["layers"] = [
-                {
-                    "weight": numbers[layer.weight],
-                    "byInput": layer.by_input,
-                    "others": [numbers[p] for p in layer.others],
-                }
-                for layer in layers
-            ]
-            return [*(layer.input for layer in layers), output]
+            seen.extend([*(layer.input for layer in capture.layers.values()), output])
+            return seen
 
         self.export.add("watch", watch, self.data[:1], CHUNK, steps, capture)
-        return shown
+        layers = list(capture.layers.values())
+        numbers = {p: i for i, p in enumerate(self._used().values())}
+        return {
+            "chain": dense_chain(layers, seen[-1]) and all(x.weight in numbers for x in layers),
+            "layers": [
+                {
+                    "weight": numbers.get(layer.weight),
+                    "byInput": layer.by_input,
+                    "others": [numbers[p] for p in layer.others if p in numbers],
+                }
+                for layer in layers
+            ],
+        }

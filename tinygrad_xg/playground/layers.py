@@ -21,7 +21,7 @@ class Layer(NamedTuple):
 
 
 class LayerCapture(LocatingCapture):
-    """Notes what each weight is applied to. The units of a hidden layer are the next one's input."""
+    """Notes what each weight is applied to. A hidden layer's units are the next one's input."""
 
     def __init__(self, model: Module, rows: int) -> None:
         super().__init__()

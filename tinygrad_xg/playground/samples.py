@@ -1,6 +1,5 @@
 """A data set as a page holds it: the training rows, then those held out, and what they mean."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -52,7 +51,8 @@ class Samples:
         """How many classes there are (0 in regression), and how outputs and targets name one."""
         y = self.y.reshape(len(self.y), -1)
         width, task = outputs[0].size, {"classes": 0}
-        if width > 1 and outputs.ndim == 2 and y.shape[1] == 1 and y.dtype.kind == "i":
+        are_labels = y.dtype.kind == "i" and y.shape[1] == 1 and y.max() < width
+        if width > 1 and outputs.ndim == 2 and are_labels:
             task = {"classes": width, "coding": "index"}
         elif width == y.shape[1] > 1 and y.min() >= 0 and np.allclose(y.sum(1), 1, atol=0.01):
             task = {"classes": width, "coding": "one-hot"}
@@ -75,7 +75,16 @@ class Samples:
             "held": len(self.X) - self.trained,
             "table": self.is_table,
             "features": self.features,
+            "columns": self._telling_columns() if self.is_table else None,
         }
+
+    def _telling_columns(self) -> list[int]:
+        """The two that are most correlated with the target. Few values make a poor picture."""
+        X, y = (x.reshape(len(x), -1).astype(float) for x in (self.X, self.y))
+        X, y = X - X.mean(axis=0), y[:, 0] - y[:, 0].mean()
+        correlations = abs(y @ X) / (np.linalg.norm(X, axis=0) + 1e-30)
+        are_varied = [len(np.unique(column)) > 2 for column in X.T]
+        return sorted(np.lexsort([correlations, are_varied])[-2:].tolist())
 
 
 def _names(names: Any) -> list[str] | None:
@@ -93,6 +102,6 @@ def _checked(casts: Casts, pair: Any, *names: str) -> tuple[Any, ...]:
     if len(X) > MOST_ROWS or X.nbytes > MOST_BYTES:
         raise ValueError(
             f"a playground holds up to {MOST_ROWS:,} rows and {MOST_BYTES >> 20} MiB, but "
-            f"{names[0]} has {len(X):,} rows of {math.prod(X.shape[1:]):,} numbers. Pass some of them."
+            f"{names[0]} has shape {X.shape}. Pass some of its rows."
         )
     return tuple(arrays)

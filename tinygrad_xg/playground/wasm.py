@@ -18,6 +18,7 @@ from ..compiler.passes.schedule import fingerprint
 from ..compiler.target import Target
 from ..core import Journal, Tensor, mode
 from ..core.graph import caller, locate
+from ..ops.op import BUILT_IN
 from ..tape.capture import Capture, Place
 from ..tape.replay import Source, trace_loop
 from ..tape.tape import Usage
@@ -64,13 +65,13 @@ class LocatingCapture(Capture):
 
     def __init__(self) -> None:
         super().__init__(Usage())
+        self.first_doubt: str | None = None
 
     def note_read(self, why: str = "") -> None:
-        known = self.doubt
         super().note_read(why)
-        if known is None:
-            layer = f", in {type(mode.modules[-1]).__name__}" if mode.modules else ""
-            self.doubt = f"{self.doubt}{layer} ({locate(*caller())})"
+        if self.first_doubt is None:
+            layer = f" in {type(mode.modules[-1]).__name__}" if mode.modules else ""
+            self.first_doubt = f"{self.doubt}{layer} ({locate(*caller())})"
 
 
 class Export:
@@ -102,7 +103,7 @@ class Export:
         data: Sequence[View] = (),
         size: int = 1,
         steps: int = 1,
-        capture: Capture | None = None,
+        capture: LocatingCapture | None = None,
         trusted: bool = True,
     ) -> None:
         """Export up to `steps` calls of `function`, each on `size` rows of the `data`.
@@ -117,7 +118,7 @@ class Export:
             finally:
                 journal.undo()
         if step is None:
-            raise CompileError(capture.doubt)
+            raise CompileError(capture.first_doubt or capture.doubt)
 
         inputs = list(zip(step.inputs, step.forms, strict=True))
         forms = {x: form for x, form in inputs if type(x) is Place}
@@ -128,8 +129,8 @@ class Export:
         }
         source = Source(size, tuple((x.shape[1:], x.dtype) for x in batch), prefetch=False)
         program = CompiledProgram(trace_loop(Program(), step, source, size, places), WASM)
-        if calls := sorted({str(k.call.function) for k in program.kernels if k.call}):
-            raise CompileError(f"only NumPy can run its {' and '.join(calls)}")
+        if calls := sorted({_name_of(k.call.function) for k in program.kernels if k.call}):
+            raise CompileError(f"it uses {' and '.join(calls)}, which only NumPy can run")
 
         used, interface = set(program.buffers.values()), iter(program.interface)
         rows = self.array(np.zeros((0, size), np.int64), steps)
@@ -194,6 +195,10 @@ class Export:
         if any(contents):
             self._contents[at] = contents
         return at
+
+
+def _name_of(fallback: Any) -> str:
+    return next((op.name for op in BUILT_IN if op.forward is fallback.function), str(fallback))
 
 
 def _view(buffer: Buffer, at: int) -> View:

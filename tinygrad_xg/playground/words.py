@@ -59,7 +59,7 @@ WORDS = {key: words.WORDS[key] for key in ("theme", "loss", "ripe", "unripe", "w
     "undo": ("Undo", "撤销"),
     "across": ("Across", "横轴"),
     "up": ("Up", "纵轴"),
-    "slice": ("others at their means", "其余属性取均值"),
+    "slice": ("The other inputs are at their means", "其余属性取均值"),
     "truth": ("is {name}", "实为 {name}"),
     # The charts
     "training": ("Training", "训练集"),

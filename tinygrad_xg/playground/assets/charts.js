@@ -6,8 +6,8 @@ function drawLosses(run) {
   const [lowest] = extent([0, ...points.map(({ loss }) => loss)]);
   const box = axes(area, [0, Math.max(run.epochs, 10)], [lowest, highest > lowest ? highest + 0.05 * (highest - lowest) : 1], true);
   const line = (key) => points.map((point) => [box.x(point.epoch), box.y(point[key])]);
-  if (run.heldRows.length) polyline(area.pen, line("held"), css(colours.class3), 0.14 * rem());
-  polyline(area.pen, line("loss"), css(colours.ink), 0.14 * rem());
+  if (run.heldRows.length) polyline(area.pen, line("held"), css(colours.class3), 0.14 * em);
+  polyline(area.pen, line("loss"), css(colours.ink), 0.14 * em);
 }
 
 /** The bars run from the first of these powers of ten to the second. */

@@ -13,9 +13,14 @@ const SCALES = { rate: scale(-5, 1), l2: [0, ...scale(-6, 0)], l1: [0, ...scale(
 
 function redraw() { page.frame ??= requestAnimationFrame(frame); }
 
-function frame() {
-  page.frame = null;
-  if (page.playing) train();
+function restyle() {
+  readStyle();
+  redraw();
+}
+
+function frame(now) {
+  if (page.playing) train(Math.min(now - (page.then ?? now), 100));
+  Object.assign(page, { frame: null, then: now });
   const started = performance.now();
   draw();
   page.drawing = performance.now() - started;
@@ -23,8 +28,9 @@ function frame() {
 }
 
 /** The first epochs go slowly enough to watch, and later ones faster. */
-function train() {
-  const { run } = page, goal = run.epochs + clamp(Math.ceil(run.epochs / 100), 1, 25);
+function train(milliseconds) {
+  const { run } = page, perSecond = clamp(run.epochs / 2, 60, 1500);
+  const goal = run.epochs + Math.max(Math.round((perSecond * milliseconds) / 1000), 1);
   const deadline = performance.now() + Math.max(FRAME, page.drawing);
   while (run.epochs < goal && !run.diverged && performance.now() < deadline) run.advance(run.isSmall ? Infinity : 1);
   if (run.diverged) play(false);
@@ -136,7 +142,7 @@ function listen() {
     theme() {
       const isDark = root.style.colorScheme ? root.style.colorScheme === "dark" : dark.matches;
       root.style.colorScheme = isDark ? "light" : "dark";
-      readColours();
+      restyle();
     },
   };
   for (const [id, act] of Object.entries(actions)) {
@@ -145,21 +151,18 @@ function listen() {
       redraw();
     };
   }
-  dark.onchange = () => {
-    readColours();
-    redraw();
-  };
+  dark.onchange = restyle;
   onkeydown = (event) => { // A control that has the focus keeps its own keys.
     const id = { " ": "play", ArrowRight: "step" }[event.key];
     if (!id || event.target.matches(id === "play" ? "button, select" : "input, select")) return;
     event.preventDefault();
     $(id).click();
   };
-  new ResizeObserver(redraw).observe(document.body);
+  new ResizeObserver(restyle).observe(document.body);
 }
 
 try {
-  readColours();
+  readStyle();
   await show(experiments[0]);
   listen();
 } catch (error) {

@@ -3,14 +3,7 @@
 /** A diagram has at most so many layers, and so many units in each. */
 const DEEPEST = 8, WIDEST = 20;
 /** How many pictures are shown of one layer. */
-const PICTURES = 32;
-
-/** How a layer's values map to -1..1. Those of a sigmoid are centred on a half. */
-function levels({ values }) {
-  const [low, high] = extent(values), middle = low > 0 && high <= 1 ? 0.5 : 0;
-  const reach = Math.max(high - middle, middle - low) || 1;
-  return { level: (x) => (x - middle) / reach };
-}
+const PICTURES = { tiles: 64, maps: 20, matrix: 1 };
 
 /** Units in columns, each a picture of what it computes, joined by their weights. */
 class Diagram {
@@ -39,7 +32,7 @@ class Diagram {
         return { k, from, to, parameter, entry, line, target, label: element("span", { className: "number" }) };
       });
     });
-    this.isTiny = this.edges.length <= 12;
+    this.isTiny = this.edges.length <= 16;
     const isRaw = this.widths[0] === plot.names.length;
     this.units = this.widths.flatMap((width, k) => range(width).map((unit) => {
       const bias = layers[k - 1]?.others.map((i) => run.parameters[i]).find((p) => p.value.size === width);
@@ -60,7 +53,7 @@ class Diagram {
   }
 
   layOut() {
-    const { clientWidth: width, clientHeight: height } = this.area, em = rem(), count = this.widths.length;
+    const { clientWidth: width, clientHeight: height } = this.area, count = this.widths.length;
     if (this.size === (this.size = `${width} ${height}`)) return;
     const top = 1.5 * em, room = height - top, names = this.units.map(({ button }) => button.lastChild);
     const left = Math.max(...names.map((name) => name.offsetWidth)) + 0.5 * em, across = width - left - 0.8 * em;
@@ -68,11 +61,13 @@ class Diagram {
     const x = (k) => left + tiles[0] / 2 + ((across - (tiles[0] + tiles.at(-1)) / 2) * k) / (count - 1);
     const y = (k, unit) => top + room / 2 + (unit - (this.widths[k] - 1) / 2) * Math.min(room / this.widths[k], 10 * em);
     const put = (node, px, py) => Object.assign(node.style, { left: `${px}px`, top: `${py}px` });
+    this.area.classList.toggle("narrow", room / this.edges.length < 1.5 * em);
     this.headings.forEach((heading, k) => put(heading, x(k), 0.6 * em));
     for (const { k, unit, button } of this.units) {
       put(button, x(k), y(k, unit));
       button.style.width = button.style.height = `${tiles[k]}px`;
-      button.classList.toggle("small", tiles[k] < 2.6 * em);
+      const isRoomy = room / this.widths[k] > tiles[k] + 2 * em; // for its value to go beneath it
+      button.className = `unit ${isRoomy ? "roomy" : tiles[k] < 2.6 * em ? "small" : ""}`;
     }
     for (const { k, from, to, line, target, label } of this.edges) {
       const [x0, y0, x1, y1] = [x(k) + tiles[k] / 2, y(k, from), x(k + 1) - tiles[k + 1] / 2, y(k + 1, to)];
@@ -86,16 +81,12 @@ class Diagram {
 
   draw({ layers, probed }) {
     this.layOut();
-    const { plot, editor } = this, last = layers.length - 1, shades = layers.map(levels), em = rem();
-    for (const { k, unit, bias, button, canvas, value } of this.units) {
-      let shade = shades[k];
-      if (k === 0) { // Each input has a range of its own.
-        const { values, width } = layers[0], [low, high] = extent(values.filter((_, i) => i % width === unit));
-        shade = { level: (x) => (2 * x - low - high) / (high - low || 1) };
-      } else if (k === last && layers[k].width === 1) {
-        shade = { ...shade, at: (i) => plot.shade(layers[k], i) };
-      }
-      plot.tile(canvas, layers[k], unit, shade);
+    const { plot, editor } = this;
+    layers.forEach((layer, k) => {
+      const canvases = this.units.filter((x) => x.k === k).map(({ canvas }) => canvas);
+      plot.tiles(canvases, layer, k === 0 ? "input" : k === layers.length - 1 ? "output" : "hidden");
+    });
+    for (const { k, unit, bias, button, value } of this.units) {
       value.textContent = probed[k].values[unit].toFixed(2).replace("-", "−");
       button.classList.toggle("chosen", editor.isAt(bias, unit));
     }
@@ -105,9 +96,11 @@ class Diagram {
     const numbers = this.edges.map(({ parameter: p, entry }) => (gradients ? (p.gradient?.[entry] ?? 0) : p.value.get(entry)));
     const reach = gradients ? largest(numbers) : Math.max(largest(numbers), 1);
     this.edges.forEach(({ parameter, entry, line, target, label }, i) => {
-      const size = Math.abs(numbers[i]) / reach || 0;
-      line.style.cssText = `stroke:var(--class${+(numbers[i] > 0)});opacity:${0.22 + 0.7 * size};`
-        + `stroke-width:${0.7 + size * em * (this.isTiny ? 0.45 : 0.22)}`;
+      const size = Math.round((40 * Math.abs(numbers[i])) / reach || 0) / 40; // Most lines then stay as they are.
+      Object.assign(line.style, {
+        stroke: `var(--class${+(numbers[i] > 0)})`, strokeOpacity: 0.22 + 0.7 * size,
+        strokeWidth: 0.7 + size * em * (this.isTiny ? 0.45 : 0.22),
+      });
       target.classList.toggle("chosen", editor.isAt(parameter, entry));
       if (this.isTiny) label.textContent = digits(numbers[i], gradients ? 3 : 2);
     });
@@ -122,18 +115,20 @@ class Gallery {
     const { layers, table } = run.experiment, { results } = run.machine.functions.watch;
     this.area = element("div", { id: "gallery" });
     this.painters = [];
+    let hidden = 0;
     layers.forEach(({ weight, byInput }, k) => {
-      if (k > 0) this.addUnits(output, k, results[k].shape.slice(2), table);
-      const isHidden = k > 0 && run.parameters[weight].value.shape.length === 2;
-      if (layers.length === 1 || !(table || isHidden)) this.addWeights(run, run.parameters[weight], byInput);
+      const shape = results[k].shape.slice(2), parameter = run.parameters[weight];
+      if (k > 0 || product(shape) !== run.X.width) this.addUnits(output, k, ++hidden, shape, table);
+      const isTelling = !table && (!hidden || parameter?.value.shape.length > 2);
+      if (parameter && (isTelling || layers.length === 1)) this.addWeights(run, parameter, byInput);
     });
     $("inside").replaceChildren(this.area);
   }
 
   /** A heading and up to `count` canvases, which `paint(canvases, seen)` fills. */
   add(title, note, count, kind, paint) {
-    const canvases = range(Math.min(count, PICTURES)).map(() => element("canvas"));
-    const notes = [note, count > PICTURES && say("some", { shown: PICTURES, count })].filter(Boolean);
+    const canvases = range(Math.min(count, PICTURES[kind])).map(() => element("canvas"));
+    const notes = [note, count > canvases.length && say("some", { shown: canvases.length, count })].filter(Boolean);
     this.area.append(
       element("h3", {}, title, element("small", {}, notes.join(", "))),
       element("div", { className: kind }, ...canvases),
@@ -162,13 +157,10 @@ class Gallery {
     }
   }
 
-  addUnits(output, k, shape, table) {
-    const title = say("hidden", { number: k }), width = product(shape);
+  addUnits(output, k, number, shape, table) {
+    const title = say("hidden", { number }), width = product(shape);
     if (table) {
-      this.add(title, "", width, "tiles", (canvases, { layers }) => {
-        const shade = levels(layers[k]);
-        canvases.forEach((canvas, unit) => output.tile(canvas, layers[k], unit, shade));
-      });
+      this.add(title, "", width, "tiles", (canvases, { layers }) => output.tiles(canvases, layers[k], "hidden"));
     } else if (shape.length < 2) {
       this.addMaps(title, say("by sample"), 1, [width, output.rows.length], ({ layers }) => layers[k].values);
     } else {

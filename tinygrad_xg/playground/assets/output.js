@@ -1,9 +1,12 @@
 // What the model gives: a boundary or a curve over the data, or else its answers for some samples.
 
+/** The pixels along each side of a unit's picture. */
+const TILE = 24;
+
 /** A table's rows as points. The model is drawn over two columns, with the rest at their means. */
 class Plot {
   constructor(run, redraw) {
-    Object.assign(this, { run, redraw, tool: null, pointing: false, unit: null });
+    Object.assign(this, { run, redraw, tool: null, pointing: false });
     const { task, features, side } = run.experiment, count = run.X.width;
     const given = [...run.rows, ...run.heldRows], column = (view, j) => given.map((row) => view.get(row * view.width + j));
     const columns = range(count).map((j) => column(run.X, j));
@@ -13,9 +16,7 @@ class Plot {
     this.means = columns.map((x) => x.reduce((a, b) => a + b) / x.length);
     this.spans = columns.map((x) => padded(extent(x)));
     this.targets = extent(column(run.y, 0));
-    // Columns with many different values make a better picture than one-hot ones.
-    const variety = columns.map((x) => Math.min(new Set(x).size, 3));
-    [this.across, this.up] = range(count).sort((a, b) => variety[b] - variety[a]);
+    [this.across, this.up] = run.experiment.columns;
     this.probe = run.X.row(0);
     this.canvas = element("canvas", { id: "plot", role: "img" });
     this.image = element("canvas");
@@ -57,7 +58,7 @@ class Plot {
         this.layGrid();
         this.redraw();
       };
-      return element("label", { title: say("slice") }, arrow, element("select", { id: axis, ariaLabel: say(axis), onchange }, ...options));
+      return element("label", {}, arrow, element("select", { id: axis, ariaLabel: say(axis), onchange }, ...options));
     };
     $("output-note").replaceChildren(choice("across", "→"), this.up === undefined ? "" : choice("up", "↑"));
   }
@@ -86,7 +87,8 @@ class Plot {
       this.redraw();
     };
     this.undo = element("button", { id: "undo", onclick }, say("undo"));
-    $("tools").replaceChildren(...(canAdd ? [element("span", {}, say("add")), ...buttons, this.undo] : buttons));
+    const held = run.heldRows.length ? element("span", { className: "chip hollow" }, say("held out")) : "";
+    $("tools").replaceChildren(canAdd ? element("span", {}, say("add")) : "", ...buttons, held, canAdd ? this.undo : "");
   }
 
   rowAt(x, y) {
@@ -106,6 +108,8 @@ class Plot {
       const across = (i % columns) / (columns - 1), down = Math.floor(i / side) / (side - 1);
       run.X.setRow(row, this.rowAt(between(this.xs, across), between(this.ys, 1 - down)));
     });
+    const at = (k) => Math.round((k * (side - 1)) / (TILE - 1));
+    this.coarse = this.isCurve ? range(columns) : range(TILE * TILE).map((k) => at(Math.floor(k / TILE)) * side + at(k % TILE));
   }
 
   /** Each layer's values over the grid, and at the probe. */
@@ -123,20 +127,30 @@ class Plot {
     if (!task.classes) return signed((2 * outputs.values[i * outputs.width] - low - high) / (high - low || 1));
     const label = run.answer(outputs, i), lead = run.lead(outputs, i, label);
     const bounded = outputs.width > 1 ? task.probabilities : task.threshold;
-    return [classColour(label), bounded ? lead * (outputs.width > 1 ? 1 : 2) : Math.tanh(lead / (task.no ? 1 : 2))];
+    const strength = bounded ? lead * (outputs.width > 1 ? 1 : 2) : Math.tanh(lead / (task.no ? 1 : 2));
+    return { colour: classColour(label), strength };
   }
 
-  /** Draw one unit of a layer, small. */
-  tile(canvas, { values, width }, unit, shade) {
-    if (this.isCurve) {
-      const { pen, width: w, height: h } = surface(canvas), last = this.grid.length - 1;
-      const points = this.grid.map((_, i) => [(w * i) / last, h * (0.5 - 0.42 * shade.level(Number(values[i * width + unit])))]);
-      return polyline(pen, points, css(colours.class1), Math.max(1.5, w / 24));
-    }
-    const count = 24, at = (k) => Math.round((k * (this.side - 1)) / (count - 1));
-    pixels(canvas, count, count, (k) => {
-      const i = at(Math.floor(k / count)) * this.side + at(k % count);
-      return shade.at?.(i) ?? signed(shade.level(Number(values[i * width + unit])));
+  /** Draw each unit of a layer on a small canvas. An input's colours span its own range. */
+  tiles(canvases, layer, role) {
+    const { values, width } = layer;
+    const units = canvases.map((_, unit) => this.coarse.map((i) => Number(values[i * width + unit])));
+    const spans = units.map(extent), [low, high] = extent(spans.flat());
+    const centre = low > 0 && high <= 1 ? 0.5 : 0; // as for a sigmoid
+    units.forEach((own, unit) => {
+      const [a, b] = spans[unit], middle = role === "input" ? (a + b) / 2 : centre;
+      // A quiet unit is brightened, but only so far, so that it still looks quiet.
+      const least = role === "input" ? 0 : Math.max(high - centre, centre - low) / 4;
+      const reach = Math.max(b - middle, middle - a, least) || 1, level = (k) => (own[k] - middle) / reach;
+      if (this.isCurve) {
+        const { pen, width: w, height: h } = surface(canvases[unit]);
+        const points = own.map((_, k) => [(w * k) / (own.length - 1), h * (0.5 - 0.42 * level(k))]);
+        polyline(pen, points, css(colours.class1), Math.max(1.5, w / 24));
+      } else if (role === "output" && width === 1) {
+        pixels(canvases[unit], TILE, TILE, (k) => this.shade(layer, this.coarse[k]));
+      } else {
+        pixels(canvases[unit], TILE, TILE, (k) => signed(level(k)));
+      }
     });
   }
 
@@ -146,43 +160,49 @@ class Plot {
     const [width, height] = [box.right - box.left, box.bottom - box.top];
     pen.save();
     pen.beginPath();
-    pen.roundRect(box.left, box.top, width, height, 0.4 * rem());
+    pen.roundRect(box.left, box.top, width, height, 0.4 * em);
     pen.clip();
     if (this.isCurve) {
       const last = this.grid.length - 1;
       const points = this.grid.map((_, i) => [box.left + (width * i) / last, box.y(outputs.values[i * outputs.width])]);
       this.drawPoints(pen, box);
-      polyline(pen, points, css(colours.class0), 0.22 * rem());
+      polyline(pen, points, css(colours.class0), 0.22 * em);
     } else {
       pixels(this.image, side, side, (i) => {
-        const [colour, strength] = this.shade(outputs, i);
-        return [colour, 0.06 + 0.4 * Math.min(strength, 1)];
+        const { colour, strength } = this.shade(outputs, i);
+        return { colour, strength: 0.05 + 0.3 * Math.min(strength, 1) };
       });
       pen.drawImage(this.image, 0.5, 0.5, side - 1, side - 1, box.left, box.top, width, height);
       const { classes } = run.experiment.task;
       pen.beginPath();
       for (const label of range(classes === 2 ? 1 : classes)) {
-        const leads = Float64Array.from(this.grid, (_, i) => run.lead(outputs, i, label));
+        const leads = this.grid.map((_, i) => run.lead(outputs, i, label));
         contour(pen, leads, side, (x, y) => [box.left + x * width, box.top + y * height]);
       }
-      Object.assign(pen, { strokeStyle: css(colours.ink), lineWidth: 0.12 * rem() }).stroke();
+      Object.assign(pen, { strokeStyle: css(colours.ink), lineWidth: 0.12 * em }).stroke();
       this.drawPoints(pen, box);
     }
     this.drawProbe(pen, box);
     pen.restore();
+    if (this.names.length > 2) {
+      const note = [say("slice"), box.left + em / 2, box.top + 0.8 * em];
+      Object.assign(pen, { fillStyle: css(colours.ink), strokeStyle: css(colours.card), lineWidth: em / 4, textAlign: "left" });
+      pen.strokeText(...note);
+      pen.fillText(...note);
+    }
     this.undo.disabled = !run.added;
   }
 
   drawPoints(pen, box) {
     const { run, targets: [low, high] } = this, { X, y } = run, { classes } = run.experiment.task;
-    const radius = rem() * clamp(1.5 / (run.rows.length + run.heldRows.length) ** 0.3, 0.12, 0.55);
+    const radius = em * clamp(1.5 / (run.rows.length + run.heldRows.length) ** 0.3, 0.12, 0.55);
     for (const rows of [run.rows, run.heldRows]) {
       for (const row of rows) {
         const target = y.get(row * y.width), label = classes ? run.label(row) : 1;
         const up = this.isCurve ? target : this.up === undefined ? 0 : X.get(row * X.width + this.up);
         const [px, py] = [box.x(X.get(row * X.width + this.across)), box.y(up)];
-        const [colour, strength] = classes || this.isCurve
-          ? [classColour(label), 1] : signed((2 * target - low - high) / (high - low || 1));
+        const { colour, strength } = classes || this.isCurve
+          ? { colour: classColour(label), strength: 1 } : signed((2 * target - low - high) / (high - low || 1));
         // Shapes tell the classes apart as well as colours do, and held-out points are hollow.
         pen.beginPath();
         if (label % 2) pen.arc(px, py, radius, 0, 2 * Math.PI);
@@ -200,9 +220,9 @@ class Plot {
   drawProbe(pen, box) {
     const x = box.x(this.probe[this.across]), ink = css(colours.ink, 0.7);
     if (this.isCurve) return polyline(pen, [[x, box.top], [x, box.bottom]], ink, 1, [4, 4]);
-    const y = box.y(this.probe[this.up] ?? 0), [near, far] = [0.65 * rem(), rem()];
+    const y = box.y(this.probe[this.up] ?? 0), [near, far] = [0.65 * em, em];
     for (const [dx, dy] of [[1, 0], [0, 1], [-1, 0], [0, -1]]) {
-      polyline(pen, [near, far].map((r) => [x + dx * r, y + dy * r]), ink, 0.12 * rem());
+      polyline(pen, [near, far].map((r) => [x + dx * r, y + dy * r]), ink, 0.12 * em);
     }
   }
 }
@@ -255,7 +275,8 @@ class Predictions {
     const [columns, rows] = pictureSize(shape), level = (i) => (Number(values[i]) - low) / (high - low || 1);
     const inColour = shape.length === 3 && shape[0] === 3;
     pixels(canvas, columns, rows, (i) => (
-      inColour ? [range(3).map((c) => 255 * level(c * columns * rows + i)), 1] : [colours.ink, level(i)]
+      inColour ? { colour: range(3).map((c) => 255 * level(c * columns * rows + i)), strength: 1 }
+        : { colour: colours.ink, strength: level(i) }
     ));
   }
 

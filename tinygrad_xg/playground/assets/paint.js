@@ -4,7 +4,6 @@ const { words, experiments } = JSON.parse(document.getElementById("content").tex
 const say = (key, blanks = {}) => words[key].replace(/\{(\w+)\}/g, (_, name) => blanks[name]);
 const $ = (id) => document.getElementById(id);
 const clamp = (x, low, high) => Math.min(Math.max(x, low), high);
-const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -22,9 +21,9 @@ function digits(x, count = 3) {
 
 function extent(values) {
   let [low, high] = [Infinity, -Infinity];
-  for (const x of values) {
-    if (x < low) low = x;
-    if (x > high) high = x;
+  for (let i = 0; i < values.length; i++) {
+    if (values[i] < low) low = values[i];
+    if (values[i] > high) high = values[i];
   }
   return [Number(low), Number(high)];
 }
@@ -42,27 +41,38 @@ const tickText = (x) => (Math.abs(x) >= 1e6 ? x.toExponential() : `${x}`).replac
 
 /** The theme's colours as `[r, g, b]`, since a canvas cannot read CSS variables. */
 const colours = {};
+/** The size of the page's text in pixels, and the font of a canvas. */
+let em, font;
 const CLASS_COLOURS = 8;
 const css = (colour, alpha = 1) => `rgb(${colour.join(" ")} / ${alpha})`;
-const classColour = (label) => colours[`class${label % CLASS_COLOURS}`] ?? colours.faint;
+const classColour = (label) => colours.classes[label % CLASS_COLOURS] ?? colours.faint;
 const className = (task, label) => task.names?.[label] ?? say("class", { number: label || task.no || 0 });
 
-function readColours() {
+function readStyle() {
+  const { fontSize, fontFamily } = getComputedStyle(document.body);
+  em = parseFloat(fontSize);
+  font = `${0.78 * em}px ${fontFamily}`;
   const probe = document.body.appendChild(element("i"));
   for (const name of ["card", "ink", "faint", "wire", ...range(CLASS_COLOURS).map((k) => `class${k}`)]) {
     probe.style.color = `var(--${name})`;
     colours[name] = getComputedStyle(probe).color.match(/[\d.]+/g).slice(0, 3).map(Number);
   }
+  colours.classes = range(CLASS_COLOURS).map((k) => colours[`class${k}`]);
   probe.remove();
+}
+
+function resize(canvas, width, height) {
+  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
 }
 
 /** A cleared canvas at the screen's resolution, to be drawn on in CSS pixels. */
 function surface(canvas) {
   const { clientWidth: width, clientHeight: height } = canvas;
-  [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
+  resize(canvas, Math.round(width * devicePixelRatio), Math.round(height * devicePixelRatio));
   const pen = canvas.getContext("2d");
+  pen.reset();
   pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = `${0.78 * rem()}px ${getComputedStyle(canvas).fontFamily}`;
+  pen.font = font;
   pen.lineJoin = pen.lineCap = "round";
   return { pen, width, height };
 }
@@ -77,7 +87,7 @@ function polyline(pen, points, colour, width, dashes = []) {
 
 /** Draw ticks and a faint grid. Gives the box inside them, and maps to and from its pixels. */
 function axes({ pen, width, height }, [x0, x1], [y0, y1], wholeX = false) {
-  const em = rem(), box = { top: 0.4 * em, bottom: height - 1.3 * em, right: width - 0.5 * em };
+  const box = { top: 0.4 * em, bottom: height - 1.3 * em, right: width - 0.5 * em };
   const ys = ticks(y0, y1, clamp(height / em / 3, 3, 7));
   box.left = Math.max(...ys.map((y) => pen.measureText(tickText(y)).width), 1.2 * em) + 0.5 * em;
   box.x = (x) => box.left + ((x - x0) / (x1 - x0)) * (box.right - box.left);
@@ -99,21 +109,21 @@ function axes({ pen, width, height }, [x0, x1], [y0, y1], wholeX = false) {
   return box;
 }
 
-/** Give each pixel of a canvas a colour at some strength: `shade(i)` is `[colour, 0 to 1]`. */
+/** Give each pixel of a canvas a colour at some strength: `shade(i)` is `{colour, strength}`. */
 function pixels(canvas, columns, rows, shade) {
   const image = new ImageData(columns, rows), { data } = image, paper = colours.card;
   for (let i = 0; i < columns * rows; i++) {
-    const [colour, strength] = shade(i), mix = Math.min(strength || 0, 1);
+    const { colour, strength } = shade(i), mix = Math.min(strength || 0, 1);
     for (let c = 0; c < 3; c++) data[4 * i + c] = paper[c] + (colour[c] - paper[c]) * mix;
     data[4 * i + 3] = 255;
   }
-  if (canvas.width !== columns || canvas.height !== rows) [canvas.width, canvas.height] = [columns, rows];
+  resize(canvas, columns, rows);
   canvas.getContext("2d").putImageData(image, 0, 0);
   return canvas;
 }
 
 /** The shade of a number from -1 to 1. */
-const signed = (x) => [x > 0 ? colours.class1 : colours.class0, Math.abs(x)];
+const signed = (x) => ({ colour: x > 0 ? colours.class1 : colours.class0, strength: Math.abs(x) });
 
 /** How to lay out some numbers as a picture: `[columns, rows]` of its first channel. */
 function pictureSize(shape) {
