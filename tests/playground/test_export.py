@@ -42,7 +42,8 @@ def test_layers_are_found_in_a_forward_of_ones_own():
     [
         (lambda x, f: f(x) if f(x).sum() > 0 else -f(x), r"values in Lambda \(.*test_export.py:"),
         (lambda x, f: f(x) + np.random.rand(), "numpy.random"),
-        (lambda x, f: np.sort(f(x), axis=1), "uses argsort, which only NumPy can run"),
+        (lambda x, f: np.sort(f(x), axis=1), "uses argsort, which runs in Python"),
+        (lambda x, f: xg.scan(lambda h, _: (f(h), h), x, xg.ones(70, dtype=x.dtype))[0], "scan"),
     ],
 )
 def test_a_model_that_needs_python_is_refused_by_name(forward, cause):

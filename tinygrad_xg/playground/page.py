@@ -19,7 +19,13 @@ _SCRIPTS = ("machine", "run", "paint", "output", "network", "charts", "controls"
 
 
 class Playground:
-    """What `xg.playground` returns. `a + b` is a page with the choices of both."""
+    """What `xg.playground` returns. `a + b` is a page with the choices of both.
+
+    >>> line = nn.Linear(1, 1)
+    >>> play = xg.playground(line, [[1.0]], [[2.0]], loss=nn.MSELoss(), optimizer=optim.SGD)
+    >>> (play + play).html()[:15]
+    '<!doctype html>'
+    """
 
     def __init__(self, experiments: list[dict[str, Any]], title: str | None, lang: str) -> None:
         self.experiments, self._say = experiments, Words(lang, WORDS)
@@ -34,7 +40,7 @@ class Playground:
         """The whole page."""
         language = LANGUAGES.index(self._say.lang)
         words = {key: texts[language] for key, texts in WORDS.items()}
-        content = json.dumps({"words": words, "experiments": self.experiments}, separators=",:")  # type: ignore[arg-type]
+        content = json.dumps({"words": words, "experiments": self.experiments})
         colours = "".join(f"--{k}:light-dark({a},{b});" for k, (a, b) in COLOURS.items())
         blanks = {key: escape(text) for key, text in words.items()} | {
             "lang": "zh-CN" if self._say.lang == "zh" else "en",

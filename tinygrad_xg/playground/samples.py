@@ -50,7 +50,8 @@ class Samples:
     def task(self, outputs: Any, loss: Any) -> dict[str, Any]:
         """How many classes there are (0 in regression), and how outputs and targets name one."""
         y = self.y.reshape(len(self.y), -1)
-        width, task = outputs[0].size, {"classes": 0}
+        width = outputs[0].size
+        task: dict[str, Any] = {"classes": 0}
         are_labels = y.dtype.kind == "i" and y.shape[1] == 1 and y.max() < width
         if width > 1 and outputs.ndim == 2 and are_labels:
             task = {"classes": width, "coding": "index"}

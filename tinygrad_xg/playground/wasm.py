@@ -16,6 +16,7 @@ from ..compiler import Buffer, CompiledProgram, CompileError, Program
 from ..compiler.llvm import machine
 from ..compiler.passes.schedule import fingerprint
 from ..compiler.target import Target
+from ..compiler.tracing.fallback import Fallback
 from ..core import Journal, Tensor, mode
 from ..core.graph import caller, locate
 from ..ops.op import BUILT_IN
@@ -130,7 +131,7 @@ class Export:
         source = Source(size, tuple((x.shape[1:], x.dtype) for x in batch), prefetch=False)
         program = CompiledProgram(trace_loop(Program(), step, source, size, places), WASM)
         if calls := sorted({_name_of(k.call.function) for k in program.kernels if k.call}):
-            raise CompileError(f"it uses {' and '.join(calls)}, which only NumPy can run")
+            raise CompileError(f"it uses {' and '.join(calls)}, which runs in Python")
 
         used, interface = set(program.buffers.values()), iter(program.interface)
         rows = self.array(np.zeros((0, size), np.int64), steps)
@@ -197,8 +198,11 @@ class Export:
         return at
 
 
-def _name_of(fallback: Any) -> str:
-    return next((op.name for op in BUILT_IN if op.forward is fallback.function), str(fallback))
+def _name_of(call: Any) -> str:
+    """What a kernel leaves to Python: an op, a function of NumPy's, or else a loop over time."""
+    if not isinstance(call, Fallback):
+        return "scan"
+    return next((op.name for op in BUILT_IN if op.forward is call.function), str(call))
 
 
 def _view(buffer: Buffer, at: int) -> View:

@@ -140,7 +140,7 @@ class Plot {
     units.forEach((own, unit) => {
       const [a, b] = spans[unit], middle = role === "input" ? (a + b) / 2 : centre;
       // A quiet unit is brightened, but only so far, so that it still looks quiet.
-      const least = role === "input" ? 0 : Math.max(high - centre, centre - low) / 4;
+      const least = role === "input" ? 0 : Math.max(high - centre, centre - low) / 10;
       const reach = Math.max(b - middle, middle - a, least) || 1, level = (k) => (own[k] - middle) / reach;
       if (this.isCurve) {
         const { pen, width: w, height: h } = surface(canvases[unit]);
