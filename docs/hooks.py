@@ -101,7 +101,7 @@ def on_page_markdown(markdown, page, **_):
         return "../" * uri.count("/") + f"source/{path}.md" if path else link[0]
 
     if uri == "index.md":
-        page.meta["hide"] = ["navigation"]  # The frames need the width.
+        page.meta["hide"] = ["navigation", "toc"]  # The frames need the width.
         markdown = markdown.replace("\n## ", f"{LIVE}\n## ", 1)
     if uri.startswith("source/"):  # Its links to docs/ lead to the top of the site.
         page.meta["search"] = {"exclude": not uri.endswith(".md.md")}

@@ -145,6 +145,11 @@ def test_play_pause_step_reset_and_reseed(opened):
         page.keyboard.press("ArrowRight")
         until(page, "playground.run.updates === 2")
         assert page.inner_text("#updates") == "2 updates" and losses(page) == first
+        click(page, "#reset")
+        page.keyboard.press("Space")
+        until(page, "playground.playing")
+        page.keyboard.press("Space")
+        until(page, "!playground.playing")
 
         click(page, "#reseed")
         other = weights(page)

@@ -78,7 +78,7 @@ def playground(
             except CompileError as error:
                 raise CompileError(
                     f"{name}, trained by {type(own).__name__}, cannot run in a playground, since "
-                    f"{error}. A page has only compiled ops on tensors, so write the step with those."
+                    f"{error}. A page has no Python, so use only ops that compile."
                 ) from None
             data_name = None if data_name is None else str(data_name)
             page.experiments.append({"model": name, "data": data_name, **described})

@@ -152,6 +152,9 @@ function listen() {
     };
   }
   dark.onchange = restyle;
+  onclick = ({ target, detail }) => { // Or Space would press the last button that the mouse did.
+    if (detail) target.closest("button, [type=radio]")?.blur();
+  };
   onkeydown = (event) => { // A control that has the focus keeps its own keys.
     const id = { " ": "play", ArrowRight: "step" }[event.key];
     if (!id || event.target.matches(id === "play" ? "button, select" : "input, select")) return;
