@@ -11,8 +11,6 @@ from tests.playground.models import Lambda, X, dense, play, y
 from tinygrad_xg import nn, optim
 from tinygrad_xg.cli import main, playground
 
-RNN = nn.RNN(2, 2)
-
 
 def test_the_model_the_optimizer_and_the_random_numbers_are_left_alone():
     model = nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3), nn.Dropout(), nn.Linear(3, 2)).eval()
@@ -45,7 +43,6 @@ def test_layers_are_found_in_a_forward_of_ones_own():
         (lambda x, f: f(x) if f(x).sum() > 0 else -f(x), r"values in Lambda \(.*test_export.py:"),
         (lambda x, f: f(x) + np.random.rand(), "numpy.random"),
         (lambda x, f: np.sort(f(x), axis=1), "uses argsort, which runs in Python"),
-        (lambda x, f: RNN(xg.stack([f(x)] * 70))[0][-1], "uses scan"),
     ],
 )
 def test_a_model_that_needs_python_is_refused_by_name(forward, cause):
@@ -59,6 +56,7 @@ def test_a_model_that_needs_python_is_refused_by_name(forward, cause):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"model": Lambda(lambda x, f: f(xg.stack([x] * 70))[0][-1], nn.RNN(2, 2))}, "uses scan"),
         ({"optimizer": optim.LBFGS}, "trained by LBFGS, cannot"),
         ({"y": y + 1}, "label 2 is not a class"),
         ({"y": None}, "needs X and y"),
