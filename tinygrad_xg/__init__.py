@@ -13,6 +13,7 @@ from .core import Generator, Tensor, eager, enable_grad, grad, manual_seed, no_g
 from .creation import *  # noqa: F403
 from .functions import *  # noqa: F403
 from .ops import Op
+from .playground import playground  # Not lazy, or the package would take the function's name.
 from .tape import compile, profile, scan
 
 # These are imported when first used, so that `import tinygrad_xg` loads little but NumPy.

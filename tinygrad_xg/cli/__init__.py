@@ -16,6 +16,7 @@ _SUMMARIES = {
     "predict": "Use a trained network on the rows of a table.",
     "cluster": "Group the rows of a table by k-means.",
     "explain": "Step through one backward pass.",
+    "playground": "Watch networks train, live in a browser.",
     "homework": "Write a class's backprop homework, and mark it.",
 }
 
