@@ -4,8 +4,9 @@ from typing import Any
 
 from ..core import Tensor
 from . import activations
-from .inputs import one_of
-from .module import Module
+from .init import constant_
+from .inputs import one_of, whole
+from .module import Module, blank_parameter
 
 
 class Sigmoid(Module):
@@ -56,6 +57,32 @@ class LeakyReLU(Module):
 
     def forward(self, input: Any) -> Tensor:
         return activations.leaky_relu(input, self.negative_slope, self.inplace)
+
+
+class PReLU(Module):
+    """`F.prelu` as a layer, whose slopes start at `init`.
+
+    >>> nn.PReLU()(-4.0).item()
+    -1.0
+    """
+
+    def __init__(
+        self,
+        num_parameters: int = 1,
+        init: float = 0.25,
+        device: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        self.num_parameters, self.init = whole("num_parameters", num_parameters), init
+        self.weight = blank_parameter((num_parameters,), device, dtype)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Go back to the start."""
+        constant_(self.weight, self.init)
+
+    def forward(self, input: Any) -> Tensor:
+        return activations.prelu(input, self.weight)
 
 
 class ELU(Module):

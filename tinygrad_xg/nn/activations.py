@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core import Tensor, composite
 from ..ops.special import erf
-from .inputs import as_floats, as_tensor, deliver, one_of
+from .inputs import as_floats, as_tensor, check_shape, deliver, one_of
 
 
 def sigmoid(input: Any) -> Tensor:
@@ -46,6 +46,23 @@ def leaky_relu(input: Any, negative_slope: float = 0.01, inplace: bool = False) 
     x = as_floats(input)
     out: Any = np.where(x > 0, x, x * negative_slope)
     return deliver(out, input, inplace)
+
+
+def prelu(input: Any, weight: Any) -> Tensor:
+    """`leaky_relu` with slopes that are learned: one, or one for each channel along axis 1.
+
+    >>> F.prelu([[-1.0, -1.0]], [0.5, 0.25]).tolist()
+    [[-0.5, -0.25]]
+    """
+    x = as_floats(input, weight if isinstance(weight, Tensor) else None)
+    slopes = as_floats(weight, x)
+    check_shape(f"for an input of shape {x.shape}, weight", slopes, (1,), x.shape[1:2], ())
+    return _prelu(x, slopes)
+
+
+@composite
+def _prelu(x: Tensor, slopes: Tensor) -> Any:
+    return np.where(x > 0, x, x * slopes.reshape((-1,) + (1,) * (x.ndim - 2) if x.ndim else ()))
 
 
 def elu(input: Any, alpha: float = 1.0, inplace: bool = False) -> Tensor:

@@ -2,53 +2,17 @@
 
 import reprlib
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..clipping import zero_grads
-from ..core import Tensor, mode, wrap
+from ..core import Tensor, mode
 from ..core.state import values_of
+from .parameter import Buffer, Parameter, Uninitialized, UnsavedBuffer
+from .parameter import blank_parameter as blank_parameter
 
 _SETTINGS = frozenset([bool, int, float, str, type(None)])
-
-
-class Parameter(Tensor):
-    """A tensor that its module trains. It is float32, unless `data` or `dtype` says otherwise.
-
-    >>> nn.Parameter([1.0, 2.0])
-    tensor([1., 2.], dtype=float32, requires_grad=True)
-    """
-
-    __slots__ = ()
-
-    def __init__(
-        self, data: Any, requires_grad: bool = True, dtype: Any = None, name: str | None = None
-    ) -> None:
-        super().__init__(data, dtype or getattr(data, "dtype", np.float32), requires_grad, name)
-        self._usage = 0  # The tape counts its uses, even if it is frozen.
-
-
-def blank_parameter(shape: tuple[int, ...], device: str | None, dtype: Any) -> Parameter:
-    """A parameter of zeros, for a layer's `reset_parameters` to fill."""
-    Tensor(0.0, device=device or "cpu")  # Refuses a device that tensors cannot live on.
-    return Parameter(wrap(np.zeros(shape, dtype or np.float32)))
-
-
-class Buffer(Tensor):
-    """A tensor that its module saves but does not train, such as a running mean.
-
-    >>> nn.Buffer(np.zeros(2))
-    tensor([0., 0.])
-    """
-
-    __slots__ = ()
-
-
-class UnsavedBuffer(Buffer):
-    """A buffer that `state_dict` leaves out."""
-
-    __slots__ = ()
 
 
 def members(value: Any, name: str) -> list[tuple[str, Any]]:
@@ -63,6 +27,18 @@ def members(value: Any, name: str) -> list[tuple[str, Any]]:
         return []
     items = value.items() if isinstance(value, dict) else enumerate(value)
     return [found for key, item in items for found in members(item, f"{name}.{key}")]
+
+
+class IncompatibleKeys(NamedTuple):
+    """What `load_state_dict` returns: the names that only the model has, or only the state."""
+
+    missing_keys: list[str]
+    unexpected_keys: list[str]
+
+    def __repr__(self) -> str:
+        if not any(self):
+            return "<All keys matched successfully>"
+        return f"missing_keys={self.missing_keys}, unexpected_keys={self.unexpected_keys}"
 
 
 class Hook:
@@ -287,7 +263,9 @@ class Module:
             raise TypeError(f"parameters are floats, not {np.dtype(dtype)}")
         for tensor in (*self.parameters(), *self.buffers()):
             for x in (tensor, tensor.grad):
-                if x is not None and x.dtype.kind == "f":
+                if isinstance(x, Uninitialized):
+                    x.cast(dtype)
+                elif x is not None and x.dtype.kind == "f":
                     x.array = x.array.astype(dtype)
         return self
 
@@ -317,30 +295,36 @@ class Module:
         """
         return {name: x.detach() for name, x in self._saved().items()}
 
-    def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
+    def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> IncompatibleKeys:
         """Take the values in `state`: all of them or, if any does not fit, none.
 
-        With `strict=False`, names that only one side has are passed over.
+        With `strict=False`, names that only one side has are passed over, and returned.
 
         >>> a, b = nn.Linear(2, 1), nn.Linear(2, 1)
         >>> b.load_state_dict(a.state_dict())
+        <All keys matched successfully>
         >>> b.weight.tolist() == a.weight.tolist()
         True
         """
         own = self._saved()
         arrays = {name: values_of(state[name], own[name].dtype) for name in own if name in state}
-        faults = [
-            f"{name} has shape {array.shape}, but the model's has {own[name].shape}"
-            for name, array in arrays.items()
-            if array.shape != own[name].shape
-        ]
+        lazy = {name: x for name, x in own.items() if isinstance(x, Uninitialized)}
+        faults = []
+        for name, array in arrays.items():
+            shape = lazy[name].shape_like(array.shape) if name in lazy else own[name].shape
+            if array.shape != shape:
+                faults.append(f"{name} has shape {array.shape}, but the model's has {shape}")
+        missing, unexpected = [k for k in own if k not in state], [k for k in state if k not in own]
         if strict:
-            faults += [f"{name} is missing" for name in own if name not in state]
-            faults += [f"{name} is not in the model" for name in state if name not in own]
+            faults += [f"{name} is missing" for name in missing]
+            faults += [f"{name} is not in the model" for name in unexpected]
         if faults:
             raise ValueError(f"this state does not fit {type(self).__name__}: {'; '.join(faults)}")
         for name, array in arrays.items():
-            own[name].array = array
+            if isinstance(tensor := own[name], Uninitialized):
+                tensor.materialize(np.zeros(array.shape))
+            tensor.array = array
+        return IncompatibleKeys(missing, unexpected)
 
     def extra_repr(self) -> str:
         """The settings that `repr` shows."""

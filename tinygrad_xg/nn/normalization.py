@@ -13,14 +13,14 @@ from .inputs import as_floats, as_tensor, check_shape, probability, whole
 from .module import Buffer, Module, blank_parameter
 
 
-def _moments(x: Tensor, axes: tuple[int, ...]) -> tuple[Tensor, Tensor, Tensor]:
+def moments(x: Tensor, axes: tuple[int, ...]) -> tuple[Tensor, Tensor, Tensor]:
     """The mean, `x` less that, and the variance. Squaring before centring would lose digits."""
     mean = x.mean(axis=axes, keepdims=True)
     centred = x - mean
     return mean, centred, centred.square().mean(axis=axes, keepdims=True)
 
 
-def _checked(shape: tuple[int, ...], x: Tensor, **named: Any) -> list[Any]:
+def checked(shape: tuple[int, ...], x: Tensor, **named: Any) -> list[Any]:
     tensors = {name: t if t is None else as_tensor(t, x.dtype) for name, t in named.items()}
     for name, tensor in tensors.items():
         check_shape(f"for an input of shape {x.shape}, {name}", tensor, shape)
@@ -30,6 +30,13 @@ def _checked(shape: tuple[int, ...], x: Tensor, **named: Any) -> list[Any]:
 def _shape(lengths: int | Sequence[int]) -> tuple[int, ...]:
     listed = lengths if isinstance(lengths, tuple | list) and lengths else [lengths]
     return tuple(whole("normalized_shape", n) for n in listed)
+
+
+def _ending(x: Tensor, lengths: int | Sequence[int]) -> tuple[int, ...]:
+    shape = _shape(lengths)
+    if x.shape[-len(shape) :] != shape:
+        raise ValueError(f"this layer takes shapes that end in {shape}, not {x.shape}")
+    return shape
 
 
 def layer_norm(
@@ -45,19 +52,37 @@ def layer_norm(
     tensor([[-1.,  1.]])
     """
     x = as_floats(input, weight if isinstance(weight, Tensor) else None)
-    shape = _shape(normalized_shape)
-    if x.shape[-len(shape) :] != shape:
-        raise ValueError(f"this layer takes shapes that end in {shape}, not {x.shape}")
-    weight, bias = _checked(shape, x, weight=weight, bias=bias)
+    shape = _ending(x, normalized_shape)
+    weight, bias = checked(shape, x, weight=weight, bias=bias)
     return _by_sample(x, len(shape), weight, bias, eps)
 
 
 @composite
 def _by_sample(x: Tensor, axes: int, weight: Any, bias: Any, eps: float) -> Tensor:
-    _, centred, variance = _moments(x, tuple(range(-axes, 0)))
+    _, centred, variance = moments(x, tuple(range(-axes, 0)))
     out = centred * (1 / (variance + eps).sqrt())
     out = out if weight is None else out * weight
     return out if bias is None else out + bias
+
+
+def rms_norm(
+    input: Any, normalized_shape: int | Sequence[int], weight: Any = None, eps: float | None = None
+) -> Tensor:
+    """`layer_norm` without the centring: divide by the root mean square over the last axes.
+
+    >>> F.rms_norm([[1.0, 7.0]], [2])
+    tensor([[0.2, 1.4]])
+    """
+    x = as_floats(input, weight if isinstance(weight, Tensor) else None)
+    shape = _ending(x, normalized_shape)
+    (weight,) = checked(shape, x, weight=weight)
+    return _by_size(x, len(shape), weight, float(np.finfo(x.dtype).eps) if eps is None else eps)
+
+
+@composite
+def _by_size(x: Tensor, axes: int, weight: Any, eps: float) -> Tensor:
+    out = x * (x.square().mean(axis=tuple(range(-axes, 0)), keepdims=True) + eps).rsqrt()
+    return out if weight is None else out * weight
 
 
 def batch_norm(
@@ -82,7 +107,7 @@ def batch_norm(
     x = as_floats(input, next((t for t in (weight, running_mean) if isinstance(t, Tensor)), None))
     if x.ndim < 2:
         raise ValueError(f"batch normalisation takes (batch, channels, ...), not shape {x.shape}")
-    weight, bias, mean, variance = _checked(
+    weight, bias, mean, variance = checked(
         x.shape[1:2],
         x,
         weight=weight,
@@ -99,13 +124,17 @@ def batch_norm(
             f"in training, batch normalisation needs several values a channel, but the input "
             f"has shape {x.shape}. Use a larger batch, or call model.eval() to predict."
         )
-    if not all(t is None or isinstance(t, Tensor) for t in (running_mean, running_var)):
-        raise TypeError("the running statistics must be tensors, or their update would be lost")
-    running = running_mean, running_var
-    out, *moved = _by_batch(x, *running, weight, bias, momentum, eps)
-    for tensor, values in zip([t for t in running if t is not None], moved, strict=True):
-        tensor.data = values
+    out, *values = _by_batch(x, mean, variance, weight, bias, momentum, eps)
+    update_running([running_mean, running_var], values)
     return out
+
+
+def update_running(running: Sequence[Any], values: Sequence[Tensor]) -> None:
+    """Give new values to those running statistics that are not None."""
+    if not all(t is None or isinstance(t, Tensor) for t in running):
+        raise TypeError("the running statistics must be tensors, or their update would be lost")
+    for tensor, new in zip([t for t in running if t is not None], values, strict=True):
+        tensor.data = new
 
 
 @composite
@@ -114,33 +143,40 @@ def _by_batch(
 ) -> tuple[Tensor, ...]:
     """The output, and the new values of those running statistics that are not None."""
     axes = (0, *range(2, x.ndim))
-    n, share = count(x, axes), as_number(share.array) if isinstance(share, Tensor) else share
-    mean, centred, variance = _moments(x, axes)
-    pairs = (running_mean, mean.array), (running_var, variance.array * (n / (n - 1)))
-    moved = [
-        (1 - share) * old.array + share * new.reshape(-1) for old, new in pairs if old is not None
+    mean, centred, variance = moments(x, axes)
+    running = moved((running_mean, running_var), mean, variance, count(x, axes), share)
+    return _scaled(centred, variance, weight, bias, eps), *running
+
+
+def moved(running: Any, mean: Tensor, variance: Tensor, n: int, share: Any) -> list[Tensor]:
+    """The running mean and variance, a share of the way towards those of `n` values."""
+    share = as_number(share.array) if isinstance(share, Tensor) else share
+    pairs = zip(running, (mean.array, variance.array * (n / (n - 1))), strict=True)
+    return [
+        wrap((1 - share) * as_tensor(old).array + share * new.reshape(-1))
+        for old, new in pairs
+        if old is not None
     ]
-    return _scaled(centred, variance, weight, bias, eps), *map(wrap, moved)
 
 
 @composite
 def _by_running(
     x: Tensor, mean: Tensor, variance: Tensor, weight: Any, bias: Any, eps: float
 ) -> Any:
-    return _scaled(x - _column(mean, x), _column(variance, x), weight, bias, eps)
+    return _scaled(x - column(mean, x), column(variance, x), weight, bias, eps)
 
 
 def _scaled(centred: Tensor, variance: Tensor, weight: Any, bias: Any, eps: float) -> Tensor:
-    out = centred * ((1 if weight is None else _column(weight, centred)) / (variance + eps).sqrt())
-    return out if bias is None else out + _column(bias, centred)
+    out = centred * ((1 if weight is None else column(weight, centred)) / (variance + eps).sqrt())
+    return out if bias is None else out + column(bias, centred)
 
 
-def _column(vector: Tensor, x: Tensor) -> Tensor:
+def column(vector: Tensor, x: Tensor) -> Tensor:
     """A vector, lined up with axis 1 of `x`."""
     return vector.reshape((-1,) + (1,) * (x.ndim - 2))
 
 
-class _Affine(Module):
+class Affine(Module):
     """A scale that starts at 1 and a shift that starts at 0, each optional."""
 
     def __init__(
@@ -158,7 +194,7 @@ class _Affine(Module):
             init.zeros_(self.bias)
 
 
-class LayerNorm(_Affine):
+class LayerNorm(Affine):
     """`F.layer_norm` as a layer.
 
     >>> nn.LayerNorm(2, eps=0)([[1.0, 5.0]]).tolist()
@@ -183,10 +219,33 @@ class LayerNorm(_Affine):
         return layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
 
 
-class _BatchNorm(_Affine):
-    #: Tells `fit` to join a last batch of one row to the batch before it.
-    needs_several_rows = True
-    _takes: ClassVar[dict[int, str]]
+class RMSNorm(Affine):
+    """`F.rms_norm` as a layer.
+
+    >>> list(nn.RMSNorm(8).state_dict())
+    ['weight']
+    """
+
+    def __init__(
+        self,
+        normalized_shape: int | Sequence[int],
+        eps: float | None = None,
+        elementwise_affine: bool = True,
+        device: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        self.normalized_shape = _shape(normalized_shape)
+        self.eps, self.elementwise_affine = eps, elementwise_affine
+        super().__init__(self.normalized_shape, elementwise_affine, False, device, dtype)
+        self.reset_parameters()
+
+    def forward(self, input: Any) -> Tensor:
+        return rms_norm(input, self.normalized_shape, self.weight, self.eps)
+
+
+class WithStatistics(Affine):
+    """A layer that may keep a running mean and variance for each channel."""
+
     running_mean: Any
     running_var: Any
     num_batches_tracked: Any
@@ -225,6 +284,12 @@ class _BatchNorm(_Affine):
         """Go back to the start."""
         super().reset_parameters()
         self.reset_running_stats()
+
+
+class _BatchNorm(WithStatistics):
+    #: Tells `fit` to join a last batch of one row to the batch before it.
+    needs_several_rows = True
+    _takes: ClassVar[dict[int, str]]
 
     def forward(self, input: Any) -> Tensor:
         x = as_floats(input, self.running_mean if self.weight is None else self.weight)

@@ -4,15 +4,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core import Tensor, composite, mode
+from ..core import Tensor, composite, mode, wrap
 from ..tape.scan import is_long, may_compile
 from ..tape.scanning import Scan
 from ..tape.tape import Usage
 from . import init
-from .cells import STEPS, Weights, blank_weights, drive_of, first_state
+from .cells import STEPS, State, Weights, blank_weights, drive_of, first_state
 from .dropout import dropout
 from .inputs import as_floats, one_of, probability, whole
 from .module import Module
+from .utils.rnn import PackedSequence, Places
 
 #: How a sweep runs: by a Python loop; as a scan, but unrolled if it is compiled; always as a scan.
 _LOOP, _SCAN_OR_UNROLL, _SCAN = range(3)
@@ -31,26 +32,38 @@ def _way(weight: Tensor, length: int) -> int:
 
 
 @composite
-def _sweep(kind: str, order: int, way: int, sweep: int, x: Tensor, *rest: Any) -> tuple[Any, ...]:
+def _sweep(
+    kind: str, order: int, way: int, sweep: int, x: Tensor, present: Any, *rest: Any
+) -> tuple[Any, ...]:
     """Run one layer in one direction, with time along the first axis. Gives its last state too.
 
+    `present` is None, or 0 where a sequence has ended and 1 elsewhere.
     The `rest` is its `Weights`, and then the first states of all the sweeps.
     """
     w, state = Weights(*rest[:5]), tuple(part[sweep] for part in rest[5:])
     drives, outputs = drive_of(kind, x, w), []
+    xs = [drives] if present is None else [drives, present]
     if way == _SCAN or (way == _SCAN_OR_UNROLL and type(drives.array) is np.ndarray):
         weights = {
             name: getattr(w, name) for name in _RECURRENT[kind] if getattr(w, name) is not None
         }
         if drives.size and all(y.dtype == drives.dtype for y in (*state, *weights.values())):
-            body: Any = _Recurrence(kind, tuple(weights))
-            loop = Scan.of(body, state, [drives], weights.values(), [state[0].shape], order < 0)
-            last, (stacked,) = loop(state, [drives], weights.values())
+            body: Any = _Recurrence(kind, tuple(weights), len(state))
+            loop = Scan.of(body, state, xs, weights.values(), [state[0].shape], order < 0)
+            last, (stacked,) = loop(state, xs, weights.values())
             return stacked, *last
     for t in range(len(x))[::order]:
-        state = STEPS[kind](drives[t], state, w)
+        state = _step(kind, state, w, *[each[t] for each in xs])
         outputs.append(state[0])
     return np.stack(outputs[::order]), *state
+
+
+def _step(kind: str, state: State, w: Weights, drive: Tensor, present: Any = None) -> Any:
+    """The next state. A sequence that has ended, or in reverse has not begun, keeps its own."""
+    new = STEPS[kind](drive, state, w)
+    if present is None:
+        return new
+    return tuple(np.where(present > 0, *pair) for pair in zip(new, state, strict=True))
 
 
 #: The weights that a step uses. The others have gone into its drive.
@@ -62,11 +75,12 @@ class _Recurrence(NamedTuple):
 
     kind: str
     weights: tuple[str, ...]
+    parts: int  # of the state
 
     def __call__(self, *tensors: Tensor) -> tuple[Tensor, ...]:
-        *state, drive = tensors[: -len(self.weights)]
-        w = Weights(None, **dict(zip(self.weights, tensors[len(state) + 1 :], strict=True)))
-        new = STEPS[self.kind](drive, tuple(state), w)
+        end = -len(self.weights)
+        w = Weights(None, **dict(zip(self.weights, tensors[end:], strict=True)))
+        new = _step(self.kind, tensors[: self.parts], w, *tensors[self.parts : end])
         return *new, new[0]
 
 
@@ -114,13 +128,18 @@ class _Recurrent(Module):
     def _weights(self, suffix: str) -> Weights:
         return Weights(*[getattr(self, name + suffix, None) for name in Weights._fields])
 
+    def flatten_parameters(self) -> None:
+        """Nothing. In PyTorch, this lays the weights out for a GPU."""
+
     def reset_parameters(self) -> None:
         """Draw new weights."""
         init.fan_in_uniform_(self.hidden_size, *self.parameters())
 
-    def forward(self, input: Any, hx: Any = None) -> tuple[Tensor, Any]:
+    def forward(self, input: Any, hx: Any = None) -> tuple[Any, Any]:
         """The last layer's output at each time, and each layer's last state."""
         like = self._weights("_l0").weight_ih
+        if isinstance(input, PackedSequence):
+            return self._run_packed(input, hx, like)
         x: Any = as_floats(input, like)
         swapped = self.batch_first and x.ndim == 3
         if x.ndim not in (2, 3) or x.shape[int(swapped)] == 0:
@@ -129,8 +148,18 @@ class _Recurrent(Module):
                 f"this layer takes ({axes}, features) or (time, features), with at least one "
                 f"time step, but its input has shape {x.shape}"
             )
-        x = x.swapaxes(0, 1) if swapped else x
+        x, state = self._run(x.swapaxes(0, 1) if swapped else x, None, hx, like)
+        return x.swapaxes(0, 1) if swapped else x, state
 
+    def _run_packed(self, input: PackedSequence, hx: Any, like: Tensor) -> tuple[Any, Any]:
+        data, places = as_floats(input.data, like), Places(input.batch_sizes, input.sorted_indices)
+        if data.ndim != 2:
+            raise ValueError(f"a packed sequence's data is (steps, features), not {data.shape}")
+        present = wrap((places.rows >= 0)[..., None].astype(data.dtype))
+        x, state = self._run(places.pad(data), present, hx, like)
+        return input._replace(data=places.pack(x)), state
+
+    def _run(self, x: Any, present: Any, hx: Any, like: Tensor) -> tuple[Any, Any]:
         sweeps = self.num_layers * len(self._suffixes(0))
         sizes = [self.proj_size or self.hidden_size] + [self.hidden_size] * (self._kind == "lstm")
         first = first_state(hx, [(sweeps, *x.shape[1:-1], size) for size in sizes], like)
@@ -142,13 +171,13 @@ class _Recurrent(Module):
             for suffix in self._suffixes(layer):
                 order = -1 if suffix.endswith("reverse") else 1
                 output, *state = _sweep(
-                    self._kind, order, way, len(last), x, *self._weights(suffix), *first
+                    self._kind, order, way, len(last), x, present, *self._weights(suffix), *first
                 )
                 outputs.append(output)
                 last.append(state)
             x = np.concatenate(outputs, -1) if self.bidirectional else outputs[0]
         stacked = tuple(np.stack(parts) for parts in zip(*last, strict=True))
-        return x.swapaxes(0, 1) if swapped else x, stacked if len(sizes) == 2 else stacked[0]
+        return x, stacked if len(sizes) == 2 else stacked[0]
 
 
 class RNN(_Recurrent):

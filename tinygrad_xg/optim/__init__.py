@@ -2,6 +2,7 @@
 
 from ..clipping import clip_grad_norm_, clip_grad_value_
 from . import lr_scheduler
+from .adadelta import Adadelta
 from .adagrad import Adagrad
 from .adam import Adam, AdamW
 from .lbfgs import LBFGS
@@ -12,6 +13,7 @@ from .sgd import SGD
 __all__ = [
     "LBFGS",
     "SGD",
+    "Adadelta",
     "Adagrad",
     "Adam",
     "AdamW",

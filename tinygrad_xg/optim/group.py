@@ -12,9 +12,9 @@ from ..ops import Tracer
 from ..ops.discrete import as_number
 
 #: Settings that are one number, whatever a caller has passed for them.
-SINGLE = {"lr", "momentum", "dampening", "weight_decay", "eps", "alpha", "lr_decay"}
+SINGLE = {"lr", "momentum", "dampening", "weight_decay", "eps", "alpha", "rho", "lr_decay"}
 #: Settings that weigh the past, and so must stay below 1.
-_DECAYS = {"betas", "alpha"}
+_DECAYS = {"betas", "alpha", "rho"}
 
 
 class Group(MutableMapping[str, Any]):

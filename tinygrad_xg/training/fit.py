@@ -189,6 +189,7 @@ def _train(trainer: Trainer, feed: Feed, count: int, summed: bool, bar: Progress
 
 def _changes_only_tensors(watcher: Any) -> bool:
     is_schedule = type(watcher).__module__ == lr_scheduler.__name__
+    is_schedule &= type(watcher) is not lr_scheduler.LambdaLR  # It calls the user's code.
     return is_schedule or type(watcher) is Plateau
 
 
