@@ -11,7 +11,9 @@ import torch
 import tinygrad_xg as xg
 from tinygrad_xg import nn
 
-pytestmark = pytest.mark.filterwarnings("ignore:Using padding=.same", "ignore:enable_nested_tensor")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Using padding=.same", "ignore:enable_nested_tensor", "ignore:size_average"
+)
 rng = np.random.default_rng(0)
 
 
@@ -54,6 +56,48 @@ def simple():
         yield case("BatchNorm1d", (4,), options, normal(6, 4))
         yield case("BatchNorm1d", (4, 0.1), options, x)
         yield case("BatchNorm2d", (4,), options, normal(1, 4, 3, 2))
+
+
+def normalisations():
+    x = 3 * normal(3, 4, 5)
+    for groups, options in itertools.product([1, 2, 4], grid(affine=[True, False], bias=[1, 0])):
+        yield case("GroupNorm", (groups, 4, 0.1), options, x)
+    yield case("GroupNorm", (2, 6), {}, normal(3, 6))
+    yield case("GroupNorm", (2, 6), {}, normal(1, 6, 2, 3))
+    for options in grid(momentum=[0.3, None], affine=[True, False], track_running_stats=[1, 0]):
+        for batch in [(3,), ()]:
+            yield case("InstanceNorm1d", (4,), options, normal(*batch, 4, 5))
+            yield case("InstanceNorm2d", (4, 0.1), options, normal(*batch, 4, 3, 2))
+    for shape, eps, affine in itertools.product([5, (4, 5)], [None, 0.1], [True, False]):
+        yield case("RMSNorm", (shape, eps, affine), {}, x)
+    for count, shape in [(1, (3, 4, 5)), (4, (3, 4, 5)), (4, (3, 4)), (1, (3,))]:
+        yield case("PReLU", (count,), {}, normal(*shape))
+
+
+def upsampling():
+    axes = {"linear": [1], "bilinear": [2], "bicubic": [2], "trilinear": [3], "area": [1, 2]}
+    for mode, counts in (axes | dict.fromkeys(["nearest", "nearest-exact"], (1, 2, 3))).items():
+        corners = [None, True] if "linear" in mode or "cubic" in mode else [None]
+        for d in counts:
+            sizes = grid(size=[1, 5, 13, (14, 3, 9)[:d]], align_corners=corners)
+            factors = grid(
+                scale_factor=[2, 3, 0.5, (1.7, 0.6, 2.5)[:d]],
+                align_corners=corners,
+                recompute_scale_factor=[None, True],
+            )
+            for options in sizes + factors:
+                yield case("Upsample", (), options | {"mode": mode}, normal(2, 2, *(5, 6, 3)[:d]))
+    for factor, batch in itertools.product([1, 2, 3], [(), (2,), (2, 1)]):
+        yield case("PixelShuffle", (factor,), {}, normal(*batch, 36, 2, 3))
+
+
+def lazy():
+    """These get their shapes from the saved file."""
+    yield case("LazyLinear", (4,), {}, normal(2, 3, 5))
+    yield case("LazyConv1d", (4, 3, 1, 0, 1, 2), {}, normal(2, 6, 5))
+    yield case("LazyConv2d", (4, 3), {"groups": 2, "bias": False}, normal(6, 5, 5))
+    yield case("LazyBatchNorm1d", (), {}, normal(5, 3))
+    yield case("LazyBatchNorm2d", (0.1,), {"affine": False}, normal(2, 3, 2, 2))
 
 
 def convolutions():
@@ -136,6 +180,19 @@ def attention():
             block = "TransformerEncoderLayer", (6, 2, 7, 0.0), options | more, x
             yield case(*block, src_key_padding_mask=hidden(*batch, 4))
             yield case(*block, src_mask=causal, is_causal=True)
+            masks = {
+                "tgt_mask": causal,
+                "memory_mask": hidden(4, 5),
+                "tgt_key_padding_mask": hidden(*batch, 4),
+                "memory_key_padding_mask": hidden(*batch, 5),
+            }
+            memory = sequence(5, 6)
+            yield case("TransformerDecoderLayer", *block[1:], memory, **masks, tgt_is_causal=True)
+            whole = "Transformer", (6, 2, 1, 2, 7, 0.0), options | more, memory, x
+            yield case(*whole)
+            yield case(
+                *whole, **masks, src_mask=hidden(5, 5), src_key_padding_mask=hidden(*batch, 5)
+            )
 
 
 def flat(value):
@@ -190,11 +247,85 @@ def compare(ours, theirs, inputs, call, folder):
 
 @pytest.mark.parametrize(
     ("name", "args", "options", "inputs", "call"),
-    [*simple(), *convolutions(), *pools(), *recurrent(), *attention()],
+    [
+        *simple(),
+        *convolutions(),
+        *pools(),
+        *recurrent(),
+        *attention(),
+        *normalisations(),
+        *upsampling(),
+    ],
 )
 def test_layer(name, args, options, inputs, call, tmp_path):
     ours, theirs = (getattr(home, name)(*args, **options).double() for home in (nn, torch.nn))
     compare(ours, theirs, inputs, call, tmp_path)
+
+
+@pytest.mark.parametrize(("name", "args", "options", "inputs", "call"), list(lazy()))
+def test_lazy_layer(name, args, options, inputs, call, tmp_path):
+    ours, theirs = (getattr(home, name)(*args, **options).double() for home in (nn, torch.nn))
+    theirs(torch.tensor(inputs[0]))
+    compare(ours, theirs, inputs, call, tmp_path)
+    assert type(ours).__name__ == type(theirs).__name__
+
+
+@pytest.mark.parametrize("name", ["RNN", "GRU", "LSTM"])
+@pytest.mark.parametrize("lengths", [[5, 3, 1], [2, 4, 3], [1, 1, 1], [30, 70, 2]])
+@pytest.mark.parametrize("first", [False, True])
+def test_packed_sequences(name, lengths, first, tmp_path):
+    def build(library):
+        rnn = library.nn.utils.rnn
+
+        class Packed(library.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.layer = getattr(library.nn, name)(
+                    3, 4, 2, batch_first=first, bidirectional=True
+                )
+
+            def forward(self, x, state):
+                packed = rnn.pack_padded_sequence(x, lengths, first, lengths == [5, 3, 1])
+                out, state = self.layer(packed, state)
+                return packed[:2], out.data, rnn.pad_packed_sequence(out, first, -1.5, 72), state
+
+        return Packed().double()
+
+    x, h, c = normal(3, 71, 3) if first else normal(71, 3, 3), normal(4, 3, 4), normal(4, 3, 4)
+    compare(build(xg), build(torch), (x, (h, c) if name == "LSTM" else h), {}, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [("pad_sequence", x) for x in grid(batch_first=[False, True], padding_side=["right", "left"])]
+    + [("pad_sequence", {"padding_value": 2.5}), ("pack_sequence", {"enforce_sorted": False})],
+)
+def test_sequences_of_several_lengths(name, call):
+    inputs = ((normal(2, 3), normal(4, 3), normal(1, 3)),)
+    assert_same(*(outcome(x, getattr(x.nn.utils.rnn, name), inputs, call) for x in (xg, torch)))
+
+
+@pytest.mark.parametrize(
+    ("mode", "axes"),
+    [("nearest", 1), ("nearest", 2), ("nearest-exact", 2), ("bilinear", 2), ("bicubic", 2)],
+)
+@pytest.mark.parametrize("factor", [1.1, 2.1])
+def test_a_scale_factor_that_rounds_to_a_whole_one(mode, axes, factor):
+    # Values alone, since here PyTorch's gradients can fail its own gradcheck.
+    x = normal(1, 2, *(5, 12)[:axes])
+    resized = [m.nn.functional.interpolate(m.tensor(x), None, factor, mode) for m in (xg, torch)]
+    assert_same(*[[y.numpy()] for y in resized])
+
+
+def test_what_load_state_dict_returns():
+    def keys(library):
+        model = library.nn.Sequential(library.nn.Linear(2, 1))
+        state = {"0.bias": library.zeros(1), "other": library.zeros(1)}
+        found = model.load_state_dict(state, strict=False)
+        whole = model.load_state_dict(model.state_dict())
+        return found.missing_keys, found.unexpected_keys, repr(whole)
+
+    assert keys(xg) == keys(torch)
 
 
 @pytest.mark.parametrize("inplace", [False, True])
@@ -235,6 +366,13 @@ def functions():
     yield "avg_pool1d", (x[0], 3, 2, 1, True, False), {}
     yield "avg_pool2d", (x, 3, 2, 1, True, False), {}
     yield "batch_norm", (x, None, None, normal(4), normal(4), True), {}
+    yield "group_norm", (x, 2, None, normal(4), 0.1), {}
+    yield "instance_norm", (x, None, None, normal(4), normal(4)), {}
+    yield "rms_norm", (x, (5, 6), normal(5, 6)), {}
+    yield "prelu", (x, normal(4)), {}
+    yield "interpolate", (x, None, 2.5, "bilinear", False), {}
+    yield "mse_loss", (x, normal(2, 4, 5, 6)), {"size_average": False}
+    yield "l1_loss", (x, normal(2, 4, 5, 6)), {"reduce": False}
     yield "layer_norm", (x, (5, 6), None, normal(5, 6)), {}
 
 
@@ -255,7 +393,9 @@ LAYERS = [n for n in nn.__all__ if n[0].isupper() and hasattr(torch.nn, n) and "
     [
         n
         for n in LAYERS
-        if n not in ("Buffer", "Parameter") and "args" not in arguments(torch.nn, n)
+        if n not in ("Buffer", "Parameter")
+        and "args" not in arguments(torch.nn, n)
+        and not n.startswith("Lazy")
     ],
 )
 def test_arguments_have_pytorchs_order_and_defaults(name):
@@ -289,6 +429,11 @@ def assert_same_distribution(ours, theirs):
         ("LSTM", (20, 100, 2)),
         ("MultiheadAttention", (96, 4, 0.0, True, False, False, 50, 200)),
         ("TransformerEncoderLayer", (96, 4, 300)),
+        ("TransformerDecoderLayer", (96, 4, 300)),
+        ("Transformer", (96, 4, 1, 1, 300)),
+        ("GroupNorm", (3, 99)),
+        ("RMSNorm", (99,)),
+        ("PReLU", (99,)),
     ],
 )
 def test_first_weights(name, args):

@@ -60,6 +60,8 @@ OPTIMIZERS = [
     ("RMSprop", {"alpha": 0.8, "eps": 1e-3, "weight_decay": 0.1}),
     ("RMSprop", {"momentum": 0.7}),
     ("RMSprop", {"centered": True, "momentum": 0.5, "alpha": 0.9}),
+    ("Adadelta", {}),
+    ("Adadelta", {"lr": 0.5, "rho": 0.5, "eps": 1e-2, "weight_decay": 0.1}),
     ("Adagrad", {}),
     ("Adagrad", {"lr": 0.2, "lr_decay": 0.1, "weight_decay": 0.1}),
     ("Adagrad", {"initial_accumulator_value": 0.5, "eps": 1e-2}),
@@ -135,6 +137,10 @@ METRICS = 1 + np.abs(np.cumsum(RNG.normal(size=60))) / np.arange(1, 61)
         [("CosineAnnealingLR", {"T_max": 1})],
         [("CosineAnnealingLR", {"T_max": 11, "eta_min": 0.01})],
         [("CosineAnnealingLR", {"T_max": 13}), ("StepLR", {"step_size": 5, "gamma": 0.5})],
+        [("ExponentialLR", {"gamma": 0.9})],
+        [("MultiStepLR", {"milestones": [0, 7, 7, 20], "gamma": 0.5})],
+        [("LambdaLR", {"lr_lambda": lambda count: min(count / 5, 0.9**count)})],
+        [("LambdaLR", {"lr_lambda": [lambda count: count // 30, lambda count: 0.95**count]})],
         [("ReduceLROnPlateau", {})],
         [("ReduceLROnPlateau", {"patience": 1, "cooldown": 2, "min_lr": [0.01, 0.2]})],
         [("ReduceLROnPlateau", {"mode": "max", "patience": 0, "factor": 0.5, "eps": 1e-3})],
@@ -155,6 +161,33 @@ def test_schedule(schedules):
             yield [*made[-1].get_last_lr(), made[-1].last_epoch]
 
     np.testing.assert_allclose(list(rates(xg)), list(rates(torch)), rtol=1e-9, atol=1e-15)
+
+
+@pytest.mark.parametrize("name", ["SGD", "Adam", "RMSprop"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"total_steps": 30},
+        {"epochs": 3, "steps_per_epoch": 10, "anneal_strategy": "linear", "pct_start": 0.25},
+        {"total_steps": 30, "three_phase": True, "div_factor": 5, "final_div_factor": 10},
+        {"total_steps": 30, "cycle_momentum": False, "pct_start": 0.0},
+        {"total_steps": 30, "pct_start": 0.01, "base_momentum": [0.1, 0.5], "max_momentum": 0.7},
+    ],
+    ids=str,
+)
+def test_one_cycle(name, settings):
+    def path(library):
+        w, *rest = weights(library)
+        optimizer = getattr(library.optim, name)([{"params": [w]}, {"params": rest}])
+        schedule = library.optim.lr_scheduler.OneCycleLR(optimizer, [0.05, 0.02], **settings)
+        for _ in range(30):
+            optimizer.zero_grad()
+            loss_of(library, w, *rest).backward()
+            optimizer.step()
+            yield [*schedule.get_last_lr(), *np.ravel(w.tolist()), *rest[0].tolist()]
+            schedule.step()
+
+    assert_close(list(path(xg)), list(path(torch)))
 
 
 @pytest.mark.parametrize(

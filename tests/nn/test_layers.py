@@ -22,6 +22,18 @@ class First(nn.Module):
         return self.layer(*[x] * self.copies, **self.options)[0]
 
 
+class Packed(nn.Module):
+    """A recurrent layer on a padded batch whose sequences have these lengths."""
+
+    def __init__(self, layer, lengths):
+        self.layer, self.lengths = layer, lengths
+
+    def forward(self, x):
+        packed = nn.utils.rnn.pack_padded_sequence(x, self.lengths, enforce_sorted=False)
+        outputs, state = self.layer(packed)
+        return nn.utils.rnn.pad_packed_sequence(outputs)[0] + state[0].sum()
+
+
 PADDING = np.array([[False, False, True], [True, True, True]])
 LAYERS = {
     "conv1d": (lambda: nn.Conv1d(2, 4, 3, 2, 1, groups=2), (8, 2, 5)),
@@ -46,6 +58,14 @@ LAYERS = {
         lambda: First(nn.MultiheadAttention(4, 2, 0.2), 3, key_padding_mask=PADDING),
         (3, 2, 4),
     ),
+    "group": (lambda: nn.Sequential(nn.GroupNorm(2, 4), nn.PReLU(4), nn.RMSNorm(3)), (2, 4, 3)),
+    "instance": (lambda: nn.InstanceNorm2d(2, 0.1, 0.2, True, True), (2, 2, 2, 2)),
+    "nearest": (
+        lambda: nn.Sequential(nn.Upsample(scale_factor=(2, 1.5)), nn.PixelShuffle(2)),
+        (1, 4, 2, 2),
+    ),
+    "bicubic": (lambda: nn.Upsample((5, 2), mode="bicubic"), (1, 1, 3, 3)),
+    "packed": (lambda: Packed(nn.GRU(2, 2, bidirectional=True), [1, 3]), (3, 2, 2)),
     "block": (lambda: First(nn.TransformerEncoderLayer(4, 2, 3), is_causal=True), (3, 2, 4)),
 }
 each_layer = pytest.mark.parametrize(("build", "shape"), LAYERS.values(), ids=LAYERS)
@@ -114,14 +134,26 @@ def test_a_large_convolution_equals_a_sum_of_shifted_images(shape):
         (lambda: nn.MaxPool2d(2, padding=2), ValueError, "half"),
         (lambda: nn.LayerNorm(3)(xg.ones(3, 1)), ValueError, "end in"),
         (lambda: nn.BatchNorm2d(3)(xg.ones(2, 3)), ValueError, "height"),
-        (lambda: nn.GRU(2, 2, dropout=0.5), ValueError, "between layers"),
+        (lambda: nn.GRU(2, 2, dropout=0.5), UserWarning, "between layers"),
+        (lambda: nn.GroupNorm(3, 4), ValueError, "divide"),
+        (lambda: nn.GroupNorm(2, 4)(xg.ones(3, 6)), ValueError, "weight"),
+        (lambda: nn.InstanceNorm1d(2)(xg.ones(3, 2, 1)), ValueError, "several values"),
+        (lambda: nn.PReLU(3)(xg.ones(3, 2)), ValueError, "weight"),
+        (lambda: nn.PixelShuffle(2)(xg.ones(3, 2, 2)), ValueError, "channels"),
+        (lambda: nn.Upsample(4, 2)(xg.ones(1, 1, 2)), ValueError, "not both"),
+        (lambda: nn.Upsample(4, mode="bilinear")(xg.ones(1, 2, 2)), ValueError, "2 axes"),
+        (lambda: nn.Upsample(4, align_corners=True)(xg.ones(1, 1, 2)), ValueError, "align"),
+        (lambda: F.interpolate(xg.ones(1, 1, 4), 2, antialias=True), NotImplementedError, "alias"),
+        (lambda: Packed(nn.RNN(1, 1), [3, 1])(xg.ones(2, 2, 1)), ValueError, "from 1 to 2"),
+        (lambda: Packed(nn.RNN(1, 1), [1])(xg.ones(2, 2, 1)), ValueError, "each sequence"),
+        (lambda: nn.utils.rnn.pack_sequence([[1], [2, 3]]), ValueError, "enforce_sorted"),
         (lambda: nn.GRU(2, 2)(xg.ones(3, 4, 2), xg.ones(1, 1, 2)), ValueError, r"\(1, 4, 2\)"),
         (lambda: nn.LSTM(2, 2)(xg.ones(3, 2), xg.ones(1, 2)), TypeError, "pair"),
         (lambda: nn.Softmax()(xg.ones(2, 2, 2)), ValueError, "dim="),
         (lambda: nn.GELU("fast"), ValueError, "tanh"),
         (lambda: nn.HuberLoss()(xg.ones(3, 1), xg.ones(3)), ValueError, "shape"),
         (lambda: nn.L1Loss()(xg.ones(3, 1), xg.ones(3)), ValueError, "shape"),
-        (lambda: nn.L1Loss(size_average=False), TypeError, "size_average"),
+        (lambda: nn.L1Loss(size_average=False, reduction="none"), TypeError, "reduction"),
     ],
 )
 def test_what_is_wrong_or_unsupported_is_refused(mistake, error, words):

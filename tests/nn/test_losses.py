@@ -190,3 +190,9 @@ def test_what_is_not_a_probability_is_named(run):
         loss(xg.tensor([1.5]), xg.tensor([1.0]))
     with pytest.raises(ValueError, match="target -1"):
         loss(xg.tensor([0.5]), xg.tensor([-1.0]))
+
+
+def test_the_old_spellings_of_reduction():
+    assert F.l1_loss([1.0, 2.0], [0.0, 0.0], size_average=False).item() == 3
+    assert nn.MSELoss(reduce=False)([1.0, 2.0], [0.0, 0.0]).tolist() == [1, 4]
+    assert nn.CrossEntropyLoss(size_average=True).reduction == "mean"

@@ -254,3 +254,24 @@ def test_parts_with_their_own_train_method_may_refer_to_each_other():
     a, b = Part(), Part()
     a.other, b.other = b, a
     assert not nn.Sequential(a).eval()[0].other.training
+
+
+def test_loading_says_which_names_were_passed_over():
+    result = nn.Linear(2, 1).load_state_dict({"bias": [1.0], "gain": [2.0]}, strict=False)
+    assert (result.missing_keys, result.unexpected_keys) == (["weight"], ["gain"])
+
+
+def test_pytorchs_private_dicts_read_and_write_the_parts():
+    model, gru = nn.Module(), nn.GRU(1, 1)
+    model._modules["0"] = gru
+    assert list(model.children()) == list(model._modules.values()) == [gru]
+    assert gru._parameters[gru._flat_weights_names[1]] is gru.weight_hh_l0
+    model._parameters = ["the user's own"]
+    assert model._parameters == ["the user's own"]
+
+
+def test_a_shared_child_is_listed_once_in_pytorch_mode_alone():
+    model = nn.Sequential(*[nn.ReLU()] * 2)
+    for mode, count in [(False, 2), (True, 1)]:
+        with xg.pytorch_mode(mode):
+            assert (len(list(model.children())), repr(model).count("ReLU")) == (count, 2)

@@ -16,6 +16,7 @@ RECIPES = {
     "AdamW": partial(optim.AdamW, lr=0.05),
     "RMSprop": partial(optim.RMSprop, lr=0.01),
     "centered": partial(optim.RMSprop, lr=0.01, momentum=0.5, centered=True),
+    "Adadelta": partial(optim.Adadelta, eps=1e-3),
     "Adagrad": partial(optim.Adagrad, lr=0.1, lr_decay=0.01),
     "LBFGS": partial(optim.LBFGS, max_iter=2, history_size=3, line_search_fn="strong_wolfe"),
 }

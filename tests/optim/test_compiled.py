@@ -8,7 +8,7 @@ import pytest
 import tinygrad_xg as xg
 from tests.optim.recipes import RECIPES, backward, model_and_optimizer
 from tinygrad_xg import optim
-from tinygrad_xg.optim.lr_scheduler import CosineAnnealingLR, StepLR
+from tinygrad_xg.optim.lr_scheduler import CosineAnnealingLR, MultiStepLR, OneCycleLR, StepLR
 
 
 def assert_same_weights(course):
@@ -39,6 +39,11 @@ def test_a_step_follows_a_new_rate_and_a_loaded_state(name):
     [
         (partial(StepLR, step_size=3, gamma=0.5), optim.clip_grad_norm_),
         (partial(CosineAnnealingLR, T_max=3), optim.clip_grad_value_),
+        (partial(MultiStepLR, milestones=[2, 5], gamma=0.5), optim.clip_grad_value_),
+        (
+            partial(OneCycleLR, max_lr=0.1, total_steps=9, div_factor=2, final_div_factor=2),
+            optim.clip_grad_value_,
+        ),
     ],
 )
 def test_a_schedule_and_clipping_inside_the_step(make_schedule, clip):

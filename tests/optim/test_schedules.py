@@ -6,7 +6,14 @@ import pytest
 
 from tests.optim.recipes import values
 from tinygrad_xg import nn, optim
-from tinygrad_xg.optim.lr_scheduler import CosineAnnealingLR, ReduceLROnPlateau, StepLR
+from tinygrad_xg.optim.lr_scheduler import (
+    CosineAnnealingLR,
+    LambdaLR,
+    MultiStepLR,
+    OneCycleLR,
+    ReduceLROnPlateau,
+    StepLR,
+)
 
 
 def sgd(lr=1.0):
@@ -31,6 +38,21 @@ def test_the_cosine_follows_its_closed_form_through_the_bottom(period, floor):
     expected = floor + (2 - floor) * (1 + np.cos(np.pi * t / period)) / 2
     found = rates(CosineAnnealingLR(sgd(2), period, floor), t)
     np.testing.assert_allclose(found, expected, atol=1e-9)
+
+
+def test_milestones_and_a_function_of_the_count():
+    assert rates(MultiStepLR(sgd(), [2, 3], 0.5), range(4)) == [1, 0.5, 0.25, 0.25]
+    assert rates(LambdaLR(sgd(2), lambda count: count / 4), range(3)) == [0.5, 1, 1.5]
+
+
+def test_one_cycle_moves_adams_momentum_against_the_rate_and_then_stops():
+    adam = optim.Adam([nn.Parameter([0.0])])
+    schedule = OneCycleLR(adam, 5, 6, None, None, 0.5, "linear", div_factor=5, final_div_factor=2)
+    assert rates(schedule, range(2)) == [3, 5]
+    assert adam.param_groups[0]["betas"] == (0.85, 0.999)
+    assert rates(schedule, range(4)) == pytest.approx([3.5, 2, 0.5, 0.5])
+    with pytest.raises(ValueError, match="has had its 6 steps"):
+        schedule.step()
 
 
 def test_a_rate_set_by_hand_is_kept():
@@ -64,6 +86,9 @@ def test_plateaus(settings, metrics, expected):
     [
         partial(StepLR, step_size=3),
         partial(CosineAnnealingLR, T_max=6),
+        partial(MultiStepLR, milestones=[2, 8]),
+        partial(LambdaLR, lr_lambda=lambda count: 1 / (1 + count)),
+        partial(OneCycleLR, max_lr=2, total_steps=20),
         partial(ReduceLROnPlateau, patience=2, cooldown=1),
     ],
 )
@@ -96,6 +121,10 @@ def test_mistakes_are_named():
         (lambda: StepLR(nn.Linear(1, 1), 1), TypeError, "optimizer"),
         (lambda: StepLR(sgd(), 1.5), ValueError, "step_size"),
         (lambda: StepLR(sgd(), 1, last_epoch=3), TypeError, "last_epoch"),
+        (lambda: MultiStepLR(sgd(), [7.5]), ValueError, "never reached"),
+        (lambda: LambdaLR(sgd(), [abs, abs]), ValueError, "each group"),
+        (lambda: OneCycleLR(sgd(), 1, epochs=3), ValueError, "steps_per_epoch"),
+        (lambda: OneCycleLR(optim.Adagrad([nn.Parameter(0)]), 1, 9), ValueError, "no momentum"),
         (lambda: CosineAnnealingLR(sgd(), 0), ValueError, "T_max"),
         (lambda: ReduceLROnPlateau(sgd(), mode="least"), ValueError, "mode"),
         (lambda: ReduceLROnPlateau(sgd(), factor=1), ValueError, "factor"),

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..core import Generator, Tensor
+from ..creation import as_tensor
 from .batching import as_parts, shuffled, take
 
 
@@ -80,7 +81,7 @@ class TensorDataset(Dataset[tuple[Tensor, ...]]):
     """
 
     def __init__(self, *tensors: Any) -> None:
-        self.tensors = tuple(x if isinstance(x, Tensor) else Tensor(x) for x in tensors)
+        self.tensors = tuple(map(as_tensor, tensors))
         as_parts(self.tensors, "TensorDataset(X, y)")
 
     def __len__(self) -> int:

@@ -33,7 +33,8 @@ class Bernoulli(Distribution):
     variance = property(lambda self: self.probs * (1 - self.probs))
 
     def sample(self, sample_shape: Shape = ()) -> Tensor:
-        return (rand(self._extended_shape(sample_shape)) < self.probs).astype(self.probs.dtype)
+        draws = rand(self._extended_shape(sample_shape), dtype=float)
+        return (draws < self.probs).astype(self.probs.dtype)
 
     def log_prob(self, value: Any) -> Tensor:
         x = floats(value, self.probs)[0]

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..core import Tensor, composite, no_grad
+from ..core.pytorch import default_float
+from ..creation import as_tensor
 from ..ops.discrete import require
 
 type Shape = Sequence[int]
@@ -96,13 +98,12 @@ def is_number(x: Any) -> Any:
 
 def floats(*values: Any) -> list[Tensor]:
     """Tensors of floats. Numbers, arrays and integers take the dtype of a tensor beside them."""
-    ready = [isinstance(x, Tensor) and x.dtype.kind == "f" for x in values]
-    if all(ready):
-        return list(values)
-    tensors = [x if isinstance(x, Tensor) else Tensor(x) for x in values]
-    like = values[ready.index(True)] if any(ready) else None
-    like = next((x for x in (like, *tensors) if x is not None and x.dtype.kind == "f"), Tensor(0.0))
-    return [x if fine else x.to(like.dtype) for x, fine in zip(tensors, ready, strict=True)]
+    tensors_first = sorted(values, key=lambda x: not isinstance(x, Tensor))
+    dtypes = (as_tensor(x).dtype for x in tensors_first)
+    dtype = next((x for x in dtypes if x.kind == "f"), default_float())
+    return [
+        x if isinstance(x, Tensor) and x.dtype.kind == "f" else Tensor(x, dtype) for x in values
+    ]
 
 
 def broadcast(*values: Any) -> list[Any]:

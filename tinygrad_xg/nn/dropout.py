@@ -46,14 +46,14 @@ def dropout1d(input: Any, p: float = 0.5, training: bool = True, inplace: bool =
 
 
 def dropout2d(input: Any, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
-    """`dropout` of whole channels of (batch, channels, height, width).
+    """`dropout` of whole channels of (batch, channels, height, width), or of (batch, channels).
 
     >>> F.dropout2d(xg.ones(1, 2, 3, 3)).std(axis=(2, 3))
     tensor([[0., 0.]])
     """
     if np.ndim(input) == 3:  # PyTorch warns, and takes the first axis for the batch.
         raise ValueError("dropout2d needs a batch axis. For sequences, use dropout1d.")
-    return _drop(input, p, training, inplace, 2)
+    return _drop(input, p, training, inplace, 0 if np.ndim(input) == 2 else 2)
 
 
 class Dropout(Module):

@@ -10,6 +10,7 @@ from .module import Buffer, Module
 class Loss(Module):
     """The base of the losses. `reduction` is "mean", "sum" or "none"."""
 
+    @losses.takes_old_reduction
     def __init__(self, reduction: str = "mean") -> None:
         losses.reduce(Tensor(0.0), reduction)  # Refuse a wrong name now, not at the first step.
         self.reduction = reduction
@@ -63,6 +64,7 @@ class SmoothL1Loss(Loss):
     tensor(2.5)
     """
 
+    @losses.takes_old_reduction
     def __init__(self, *, reduction: str = "mean", beta: float = 1.0) -> None:
         super().__init__(reduction=reduction)
         self.beta = beta
@@ -78,6 +80,7 @@ class NLLLoss(Loss):
     tensor(0.5)
     """
 
+    @losses.takes_old_reduction
     def __init__(
         self, weight: Any = None, *, ignore_index: int = -100, reduction: str = "mean"
     ) -> None:
@@ -97,6 +100,7 @@ class CrossEntropyLoss(NLLLoss):
     0.6931
     """
 
+    @losses.takes_old_reduction
     def __init__(
         self,
         weight: Any = None,
@@ -126,6 +130,7 @@ class BCELoss(Loss):
     0.6931
     """
 
+    @losses.takes_old_reduction
     def __init__(self, weight: Any = None, *, reduction: str = "mean") -> None:
         super().__init__(reduction=reduction)
         self.weight = _buffer(weight)
@@ -141,6 +146,7 @@ class BCEWithLogitsLoss(BCELoss):
     tensor(800.)
     """
 
+    @losses.takes_old_reduction
     def __init__(
         self, weight: Any = None, *, reduction: str = "mean", pos_weight: Any = None
     ) -> None:

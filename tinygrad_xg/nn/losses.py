@@ -1,8 +1,10 @@
 """Losses, as functions. `loss_modules.py` wraps each as a module."""
 
+import functools
 import math
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,6 +22,19 @@ def reduce(losses: Tensor, reduction: str) -> Tensor:
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f"reduction is 'mean', 'sum' or 'none', not {reduction!r}")
     return losses if reduction == "none" else getattr(losses, reduction)()
+
+
+def takes_old_reduction[F: Callable[..., Any]](function: F) -> F:
+    """Let a loss take `size_average` and `reduce`, which older programs write for `reduction`."""
+
+    @functools.wraps(function)
+    def translated(*args: Any, size_average: Any = None, reduce: Any = None, **options: Any) -> Any:
+        if size_average is None and reduce is None:
+            return function(*args, **options)
+        name = "mean" if size_average is None or size_average else "sum"
+        return function(*args, reduction=name if reduce is None or reduce else "none", **options)
+
+    return cast(F, translated)
 
 
 def paired(input: Any, target: Any) -> tuple[Tensor, Tensor]:
@@ -48,6 +63,7 @@ def _warn_if_from(op: Op, scores: Tensor, advice: str) -> None:
 _warned: dict[Any, Any] = {}
 
 
+@takes_old_reduction
 def mse_loss(input: Any, target: Any, *, reduction: str = "mean") -> Tensor:
     """The squared error.
 
@@ -60,6 +76,7 @@ def mse_loss(input: Any, target: Any, *, reduction: str = "mean") -> Tensor:
     return reduce((input - target).square(), reduction)
 
 
+@takes_old_reduction
 def l1_loss(input: Any, target: Any, *, reduction: str = "mean") -> Tensor:
     """The absolute error.
 
@@ -84,6 +101,7 @@ def huber_loss(input: Any, target: Any, reduction: str = "mean", delta: float = 
     return reduce(slope * (error - slope / 2), reduction)
 
 
+@takes_old_reduction
 def smooth_l1_loss(
     input: Any, target: Any, *, reduction: str = "mean", beta: float = 1.0
 ) -> Tensor:
@@ -156,6 +174,7 @@ def _shares(
     return shares, marks.sum()
 
 
+@takes_old_reduction
 def nll_loss(
     input: Any,
     target: Any,
@@ -183,6 +202,7 @@ def _nll(log_p: Tensor, labels: Tensor, weight: Any, ignore_index: int, reductio
     return terms.sum() / -count if reduction == "mean" else reduce(-terms.sum(axis=-1), reduction)
 
 
+@takes_old_reduction
 def cross_entropy(
     input: Any,
     target: Any,
@@ -250,6 +270,7 @@ def _weighted(losses: Tensor, weight: Any) -> Tensor:
     return losses * np.broadcast_to(as_tensor(weight).astype(losses.dtype), losses.shape)
 
 
+@takes_old_reduction
 def binary_cross_entropy(
     input: Any, target: Any, weight: Any = None, *, reduction: str = "mean"
 ) -> Tensor:
@@ -273,6 +294,7 @@ def _unless(right_side: Array, cost: Tensor) -> Tensor:
     return cost.masked_fill(right_side & np.isinf(cost.array), 0)
 
 
+@takes_old_reduction
 def binary_cross_entropy_with_logits(
     input: Any, target: Any, weight: Any = None, *, reduction: str = "mean", pos_weight: Any = None
 ) -> Tensor:

@@ -8,9 +8,11 @@ import numpy as np
 
 from ..clipping import zero_grads
 from ..core import Tensor, mode
+from ..core.mode import in_pytorch_mode
 from ..core.state import values_of
 from .parameter import Buffer, Parameter, Uninitialized, UnsavedBuffer
 from .parameter import blank_parameter as blank_parameter
+from .parts import Parts
 
 _SETTINGS = frozenset([bool, int, float, str, type(None)])
 
@@ -27,6 +29,14 @@ def members(value: Any, name: str) -> list[tuple[str, Any]]:
         return []
     items = value.items() if isinstance(value, dict) else enumerate(value)
     return [found for key, item in items for found in members(item, f"{name}.{key}")]
+
+
+def _once(named: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    """Each part under the first of its names."""
+    first: dict[int, tuple[str, Any]] = {}
+    for name, x in named:
+        first.setdefault(id(x), (name, x))
+    return iter(first.values())
 
 
 class IncompatibleKeys(NamedTuple):
@@ -66,6 +76,8 @@ class Module:
     """
 
     _hooks: tuple[Any, ...] = ()
+    _parameters, _buffers = Parts(lambda: Parameter), Parts(lambda: Buffer)
+    _modules = Parts(lambda: Module)
 
     @property
     def training(self) -> bool:
@@ -155,11 +167,7 @@ class Module:
         return tensors + below
 
     def _named(self, kind: type) -> Iterator[tuple[str, Any]]:
-        first_names: dict[int, tuple[str, Any]] = {}
-        for name, x in self._walk():
-            if isinstance(x, kind):
-                first_names.setdefault(id(x), (name, x))
-        return iter(first_names.values())
+        return _once([(name, x) for name, x in self._walk() if isinstance(x, kind)])
 
     def named_parameters(self) -> Iterator[tuple[str, Parameter]]:
         """Each parameter once, with its name.
@@ -194,8 +202,9 @@ class Module:
         return (m for _, m in self.named_modules())
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
-        """The modules directly below this one, with their names."""
-        return ((name, x) for name, x in self._members() if isinstance(x, Module))
+        """The modules directly below this one, with their names. In PyTorch mode, each once."""
+        children = [(name, x) for name, x in self._members() if isinstance(x, Module)]
+        return _once(children) if in_pytorch_mode() else iter(children)
 
     def children(self) -> Iterator[Module]:
         """The modules directly below this one."""
@@ -336,6 +345,6 @@ class Module:
 
     @reprlib.recursive_repr()
     def __repr__(self) -> str:
-        parts = "".join(f"\n({name}): {child!r}" for name, child in self.named_children())
+        parts = "".join(f"\n({name}): {child!r}" for name, child in self._modules.items())
         inside = parts.replace("\n", "\n  ") + "\n" if parts else ""
         return f"{type(self).__name__}({self.extra_repr()}{inside})"

@@ -87,7 +87,7 @@ class Uninitialized(Tensor):
             "a lazy layer has no weights until it has seen an input. Call the model once first."
         )
 
-    array = data = size = property(_refuse, _refuse)
+    array = data = ndim = size = property(_refuse, _refuse)
     _apply = __setitem__ = __getitem__ = detach = numel = _refuse
 
     def __getstate__(self) -> tuple[Any, ...]:

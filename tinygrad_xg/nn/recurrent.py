@@ -1,5 +1,7 @@
 """Recurrent layers: a step from `cells.py`, run along a sequence."""
 
+import functools
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,14 +34,19 @@ def _way(weight: Tensor, length: int) -> int:
 
 
 @composite
-def _sweep(
-    kind: str, order: int, way: int, sweep: int, x: Tensor, present: Any, *rest: Any
-) -> tuple[Any, ...]:
+def _sweep(kind: str, order: int, way: int, sweep: int, x: Tensor, *rest: Any) -> tuple[Any, ...]:
     """Run one layer in one direction, with time along the first axis. Gives its last state too.
 
-    `present` is None, or 0 where a sequence has ended and 1 elsewhere.
     The `rest` is its `Weights`, and then the first states of all the sweeps.
     """
+    return _masked_sweep(None, kind, order, way, sweep, x, *rest)
+
+
+@composite
+def _masked_sweep(
+    present: Any, kind: str, order: int, way: int, sweep: int, x: Tensor, *rest: Any
+) -> tuple[Any, ...]:
+    """`_sweep`, where `present` is None, or 0 after the end of a sequence and 1 elsewhere."""
     w, state = Weights(*rest[:5]), tuple(part[sweep] for part in rest[5:])
     drives, outputs = drive_of(kind, x, w), []
     xs = [drives] if present is None else [drives, present]
@@ -107,9 +114,10 @@ class _Recurrent(Module):
         self.dropout = probability("dropout", dropout)
         self.proj_size = whole("proj_size", proj_size, 0)
         if dropout and num_layers == 1:
-            raise ValueError(
-                "dropout acts between layers, so with num_layers=1 it would do nothing. "
-                "Leave it out, or put an nn.Dropout after this layer."
+            warnings.warn(
+                "dropout acts between layers, so with num_layers=1 it does nothing. "
+                "Leave it out, or put an nn.Dropout after this layer.",
+                skip_file_prefixes=(__file__,),
             )
         if proj_size and (self._kind != "lstm" or proj_size >= hidden_size):
             raise ValueError("proj_size is for an LSTM, and must be less than hidden_size")
@@ -127,6 +135,11 @@ class _Recurrent(Module):
 
     def _weights(self, suffix: str) -> Weights:
         return Weights(*[getattr(self, name + suffix, None) for name in Weights._fields])
+
+    @property
+    def _flat_weights_names(self) -> list[str]:
+        """Private in PyTorch, but textbooks use it to initialise the weights."""
+        return list(self._parameters)
 
     def flatten_parameters(self) -> None:
         """Nothing. In PyTorch, this lays the weights out for a GPU."""
@@ -165,13 +178,14 @@ class _Recurrent(Module):
         first = first_state(hx, [(sweeps, *x.shape[1:-1], size) for size in sizes], like)
         last: list[Any] = []
         way = _way(like, len(x))
+        sweep: Any = _sweep if present is None else functools.partial(_masked_sweep, present)
         for layer in range(self.num_layers):
             x = dropout(x, self.dropout, self.training) if layer else x
             outputs = []
             for suffix in self._suffixes(layer):
                 order = -1 if suffix.endswith("reverse") else 1
-                output, *state = _sweep(
-                    self._kind, order, way, len(last), x, present, *self._weights(suffix), *first
+                output, *state = sweep(
+                    self._kind, order, way, len(last), x, *self._weights(suffix), *first
                 )
                 outputs.append(output)
                 last.append(state)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core import Tensor, composite
+from ..ops.numpy_api import take
 from .inputs import as_floats, as_tensor, one_of, per_axis, refuse, whole
 from .module import Module
 from .pooling import adaptive_avg_pool1d, adaptive_avg_pool2d
@@ -61,15 +62,20 @@ def _resized(x: Tensor, size: Any, steps: Any, mode: str, align_corners: bool) -
     """One axis at a time, each new entry is a weighted sum of a few old ones."""
     for axis, (m, step) in enumerate(zip(size, steps, strict=True), 2):
         before, n, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+        # PyTorch's kernels take these shortcuts, whatever the scale factor that led to the size.
+        if ("linear" in mode and m == n) or (
+            (mode, len(size)) == ("nearest", 2) and m in (n, 2 * n)
+        ):
+            step = n / m
         indices, weights = _taps(n, m, step, mode, align_corners)
         if weights is None and m % n == 0 and (indices == np.arange(m) // (m // n)).all():
             copies = x.unsqueeze(axis + 1).broadcast_to((*before, n, m // n, *after))
             x = copies.reshape((*before, m, *after))  # Its gradient is a sum, and needs no scatter.
         elif weights is None:
-            x = x.take(indices, axis=axis)
+            x = take(x, indices, axis)
         else:
             shares = weights.astype(x.dtype).reshape(weights.shape + (1,) * len(after))
-            terms = [x.take(i, axis=axis) * w for i, w in zip(indices, shares, strict=True)]
+            terms = [take(x, i, axis) * w for i, w in zip(indices, shares, strict=True)]
             x = sum(terms[1:], terms[0])
     return x
 

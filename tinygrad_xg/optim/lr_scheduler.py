@@ -113,7 +113,7 @@ class LRScheduler:
     def state_dict(self) -> dict[str, Any]:
         """The settings and the progress. The rates themselves are in the optimizer's state."""
         own = {name: x for name, x in vars(self).items() if name not in _NOT_SAVED}
-        return {k: x.detach() if isinstance(x, Tensor) else copy.copy(x) for k, x in own.items()}
+        return {k: Tensor(x) if isinstance(x, Tensor) else copy.copy(x) for k, x in own.items()}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Take all of `state` or, if any of it does not fit, none."""
