@@ -16,12 +16,14 @@ from .. import distributions as _distributions
 from .. import nn as _nn
 from .. import optim as _optim
 from ..core import Generator, enable_grad, no_grad, pytorch_mode
-from . import autograd, functions, hardware, serialization, vision
+from . import autograd, functions, hardware, serialization, sparse, vision
 from .autograd import inference_mode, is_grad_enabled, set_grad_enabled
 from .functions import *  # noqa: F403
 from .hardware import *  # noqa: F403
 from .modules import alias, install, lacking, module, refused
 from .serialization import load, save
+from .sparse import mm as spmm
+from .sparse import sparse_coo_tensor
 from .types import *  # noqa: F403
 
 __version__ = "2.16.0+tinygrad_xg"  # the release of PyTorch that this follows

@@ -32,14 +32,13 @@ _OPERANDS = ("input", "other", "exponent", "mat2")
 
 
 def _from_method(name: str) -> Callable[..., Any]:
-    method = getattr(Tensor, name)
-
     def function(*args: Any, **kwargs: Any) -> Any:
         if kwargs:
             args += tuple(kwargs.pop(key) for key in _OPERANDS if key in kwargs)
             if kwargs.pop("out", None) is not None:
                 raise TypeError(f"torch.{name} has no out= here. Write out.copy_(the result).")
-        return method(*args, **kwargs)
+        kind = type(args[0]) if args and isinstance(args[0], Tensor) else Tensor
+        return getattr(kind, name)(*args, **kwargs)
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"`torch.{name}(x, ...)` is `x.{name}(...)`."
@@ -147,17 +146,6 @@ def cdist(x1: Any, x2: Any, p: float = 2.0) -> Tensor:
     return (x1.unsqueeze(-2) - x2.unsqueeze(-3)).norm(p, dim=-1)
 
 
-def sparse_coo_tensor(indices: Any, values: Any, size: Any = None, **options: Any) -> Tensor:
-    """A dense tensor, with these values added at these places."""
-    places, values = (
-        np.asarray(indices, int),
-        creation.as_tensor(values, options.pop("dtype", None)),
-    )
-    shape = tuple(places.max(axis=1) + 1 if size is None else size)
-    flat = np.ravel_multi_index(tuple(places), shape)
-    return values.new_zeros(np.prod(shape), **options).scatter_add(0, flat, values).reshape(shape)
-
-
 def is_tensor(obj: Any) -> bool:
     """Whether this is a tensor."""
     return isinstance(obj, Tensor)
@@ -181,15 +169,14 @@ def set_default_dtype(dtype: Any) -> None:
 concat = concatenate = cat
 stack, vstack, hstack = functions.stack, functions.vstack, functions.hstack
 column_stack, tensordot = functions.column_stack, functions.tensordot
-broadcast_tensors, spmm = functions.broadcast_arrays, functions.mm
+broadcast_tensors = functions.broadcast_arrays
 linalg = module("linalg", functions.linalg, matmul=functions.matmul)
-sparse = module("sparse", mm=functions.mm)
 
 #: The functions that are made from a table. Several have the names of Python's own.
 GENERATED = {name: _from_method(name) for name in _FROM_METHODS} | _MAKERS
 __all__ = [
     "broadcast_tensors", "cat", "cdist", "column_stack", "concat", "concatenate", "einsum",
     "get_default_dtype", "hstack", "is_tensor", "linalg", "manual_seed", "meshgrid",
-    "set_default_dtype", "sparse", "sparse_coo_tensor", "spmm", "stack", "tensordot", "vstack",
+    "set_default_dtype", "stack", "tensordot", "vstack",
     "where",
 ]  # fmt: skip

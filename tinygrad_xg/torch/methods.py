@@ -15,6 +15,7 @@ from ..core.mode import in_pytorch_mode
 from ..core.pytorch import default_float
 from ..nn import Module
 from ..ops.numpy_api import clashes
+from .sparse import to_sparse
 from .types import BY_NAME, Device, TensorType
 
 
@@ -130,15 +131,21 @@ def _fill_diagonal(x: Tensor, value: float) -> Tensor:
     return x
 
 
+def _format(x: Tensor, spec: str) -> str:
+    return format(x.item(), spec) if in_pytorch_mode() and not x.ndim else _plain_format(x, spec)
+
+
 def _of_floats(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda x, *more: function(x if x.dtype.kind == "f" else x.to(default_float()), *more)
 
 
-_CPU, _plain_to = Device("cpu"), Tensor.to
+_CPU, _plain_to, _plain_format = Device("cpu"), Tensor.to, Tensor.__format__
 _METHODS: dict[str, Any] = {
-    # Where and how the entries are kept. A sparse tensor is a dense one here.
+    # Where and how the entries are kept.
     **dict.fromkeys(["is_cuda", "is_mps", "is_xpu", "is_sparse"], False),
-    **dict.fromkeys(["pin_memory", "to_sparse", "to_dense", "coalesce"], _itself),
+    **dict.fromkeys(["pin_memory", "coalesce"], _itself),
+    "to_sparse": to_sparse,
+    "to_dense": Tensor.clone,
     "cuda": _no_gpu,
     "device": property(lambda x: _CPU if in_pytorch_mode() else "cpu"),
     "to": _to,
@@ -151,6 +158,7 @@ _METHODS: dict[str, Any] = {
     "nelement": Tensor.numel,
     "ndimension": Tensor.dim,
     "grad_fn": property(lambda x: x.node),
+    "__format__": _format,
     "detach_": _detach_in_place,
     # New tensors and new values
     "new_empty": _new(creation.zeros),
