@@ -50,6 +50,10 @@ class ArrayFeed:
             self.arrays, rows.reshape(-1, self.places.shape[1]), np.tile(self.sizes, epochs)
         )
 
+    def latest(self) -> tuple[tuple[Any, ...], Any, int]:
+        """Some arrays, the rows of them that were trained on last, and the size of a batch."""
+        return self.arrays, self.rows, int(self.sizes[0])
+
     def blocks(self) -> Iterator[tuple[Any, ...]]:
         """All the rows in their order, for evaluation."""
         if len(self.rows) == len(self.arrays[0]):
@@ -93,10 +97,18 @@ class IterableFeed:
                 gathered.append([np.array(x) for x in batch])  # The source may reuse its arrays.
                 nbytes += sum(x.nbytes for x in batch) + 1024
                 if nbytes > _BYTES:
-                    yield _joined(gathered)
+                    yield self._kept(_joined(gathered))
                     gathered, nbytes = [], 0
             if gathered:
-                yield _joined(gathered)
+                yield self._kept(_joined(gathered))
+
+    def _kept(self, steps: Steps) -> Steps:
+        self._latest = steps
+        return steps
+
+    def latest(self) -> tuple[tuple[Any, ...], Any, int]:
+        arrays, _, sizes = self._latest
+        return tuple(arrays), np.arange(sizes.sum()), int(sizes[0])
 
 
 def _is_number(x: Any) -> bool:

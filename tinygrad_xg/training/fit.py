@@ -17,6 +17,7 @@ from .metrics import evaluate, is_summed, named_metrics
 from .modes import in_training
 from .predict import Predictor
 from .settings import as_list, check_fit
+from .stalling import FEWEST_STEPS, check_for_stall
 from .step import make_step
 from .trainer import Diverged, Trainer
 from .watch import EarlyStopping, Plateau, Progress, epochs_until_due
@@ -45,6 +46,7 @@ def fit(
     callbacks: Sequence[Callable[[History], Any]] = (),
     progress: bool | None = None,
     compile: bool | str = "auto",
+    diagnose: bool = True,
 ) -> History:
     """Train a model, and return the record of the run.
 
@@ -61,6 +63,7 @@ def fit(
     callbacks   each is called with the history after each epoch, and returns True to stop
     progress    whether to show a bar. By default, on a terminal and in a notebook
     compile     "auto" compiles once there has been enough work; True at once; False never
+    diagnose    whether to look for the cause, and warn of it, if the run has learned nothing
 
     >>> X, y = xg.data.xor()
     >>> model = nn.Sequential(nn.Linear(2, 8), nn.Tanh(), nn.Linear(8, 2))
@@ -99,7 +102,7 @@ def fit(
     elif validation is not None:
         held_out = IterableFeed(validation, casts, passes=epochs)
 
-    history = History()
+    history, is_new = History(), optimizer.fitted_steps.item() < FEWEST_STEPS
     step = make_step(casts, loss, optimizer, as_list(penalty))
     # Between epochs, all but our own schedules and callbacks may change what a step does.
     theirs = [x for x in (schedule, *callbacks) if x is not None and not _changes_only_tensors(x)]
@@ -149,6 +152,8 @@ def fit(
                 break
     if stopping is not None:
         stopping.restore()
+    if diagnose and is_new and history.steps >= FEWEST_STEPS:
+        check_for_stall(history, model, feed, loss, optimizer, penalty, schedule)
     return history
 
 

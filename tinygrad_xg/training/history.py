@@ -1,6 +1,7 @@
 """What `fit` reports."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass
@@ -27,6 +28,8 @@ class History:
     reason: str | None = None
     #: With `patience`, the epoch whose weights the model was left with. The first epoch is 1.
     best_epoch: int | None = None
+    #: What `diagnose` said, if the run had learned nothing.
+    diagnosis: Any = None
 
     @property
     def epochs(self) -> int:

@@ -99,6 +99,7 @@ def _one_start(
     # Neither the number of BLAS threads, which changes the rounding, nor what a callback remembers
     # of another start may depend on how the starts were shared out.
     options = options | {"callbacks": copy.deepcopy(options.get("callbacks", ()))}
+    options.setdefault("diagnose", False)  # Some starts are expected to get stuck.
     with one_blas_thread(), using(generator=Generator(seed)):
         model = build()
         optimizer = make_optimizer(model.parameters())

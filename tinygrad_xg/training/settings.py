@@ -18,6 +18,18 @@ def require_mode(compile: Any) -> None:
         raise ValueError(f'compile is "auto", True or False, not {compile!r}')
 
 
+def require_loss(loss: Any) -> None:
+    if not callable(loss) or isinstance(loss, type):
+        raise TypeError(f"loss must be a function, or a module such as nn.MSELoss(), not {loss!r}")
+
+
+def require_optimizer(optimizer: Any) -> None:
+    if not isinstance(optimizer, Optimizer):
+        raise TypeError(
+            f"optimizer must be one such as optim.SGD(model.parameters()), not {optimizer!r}"
+        )
+
+
 def as_list(penalty: Any) -> list[Any]:
     """From None, one penalty or several."""
     return list(penalty) if isinstance(penalty, list | tuple) else [penalty] * (penalty is not None)
@@ -33,12 +45,8 @@ def check_fit(
     validation: Any,
     compile: Any,
 ) -> None:
-    if not callable(loss) or isinstance(loss, type):
-        raise TypeError(f"loss must be a function, or a module such as nn.MSELoss(), not {loss!r}")
-    if not isinstance(optimizer, Optimizer):
-        raise TypeError(
-            f"optimizer must be one such as optim.SGD(model.parameters()), not {optimizer!r}"
-        )
+    require_loss(loss)
+    require_optimizer(optimizer)
     if optimizer.state.keys().isdisjoint(model.parameters()):
         raise ValueError(
             "the optimizer holds none of this model's parameters, so nothing would be learned. "

@@ -29,12 +29,7 @@ def make_step(
             optimizer.zero_grad()
             for p in unoptimized:
                 p.grad = None
-            total = error = loss(casts.output(*batch[:-1]), targets)
-            if not isinstance(error, Tensor) or error.size != 1:
-                raise TypeError(
-                    "the loss must return one number in a tensor, such as a .mean(), not "
-                    f"a {type(error).__name__} of shape {np.shape(error)}"
-                )
+            total = error = require_number(loss(casts.output(*batch[:-1]), targets))
             errors.append(error)
             for penalty in smooth:
                 total = total + penalty(model)
@@ -51,6 +46,15 @@ def make_step(
         return errors[0].reshape(()) if errors[0].shape else errors[0]
 
     return step
+
+
+def require_number(loss: Any) -> Tensor:
+    if not isinstance(loss, Tensor) or loss.size != 1:
+        raise TypeError(
+            "the loss must return one number in a tensor, such as a .mean(), not "
+            f"a {type(loss).__name__} of shape {np.shape(loss)}"
+        )
+    return loss
 
 
 def shrink(optimizer: Optimizer, params: set[Tensor], strength: float) -> None:

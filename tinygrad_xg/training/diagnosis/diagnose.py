@@ -1,0 +1,117 @@
+"""`diagnose`: weighing the evidence."""
+
+import dataclasses
+import math
+from typing import Any
+
+from ...core import Tensor
+from ...optim import Optimizer
+from ..settings import as_list, require_count, require_loss, require_optimizer
+from . import wiring
+from .findings import Diagnosis, Finding
+from .probe import Probe
+from .problem import Problem
+from .symptoms import symptoms
+from .trials import Trials, undone
+
+
+def diagnose(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    loss: Any,
+    optimizer: Optimizer | None = None,
+    batch_size: int | None = 32,
+    penalty: Any = None,
+    max_grad_norm: float | None = None,
+) -> Diagnosis:
+    """Find out why a network does not learn, before training or after. Nothing is changed.
+
+    model          a module, or a list or dict of parameters. None stands for the optimizer's
+    X, y           as for `fit`, and so are `batch_size` and `penalty`
+    loss           called as `loss(model(x), y)`. Without data it is a function of no arguments,
+                   or a tensor whose graph `backward` has not yet freed
+    optimizer      without one the trials use Adam, and nothing is said of the rate
+    max_grad_norm  the norm to which your loop clips the gradients, if it does
+
+    >>> X, y = xg.data.moons(200, seed=0)
+    >>> model = nn.Sequential(nn.Linear(2, 16), nn.Tanh(), nn.Linear(16, 2))
+    >>> sgd = optim.SGD(model.parameters(), lr=0.1)
+    >>> xg.diagnose(model, X, y, loss=nn.CrossEntropyLoss(), optimizer=sgd).findings
+    []
+    >>> finding = xg.diagnose(model, 1000 * X, y, loss=nn.CrossEntropyLoss()).findings[0]
+    >>> finding.cause, finding.layer
+    ('unscaled inputs', '0')
+    """
+    if not isinstance(loss, Tensor):
+        require_loss(loss)
+    if optimizer is not None:
+        require_optimizer(optimizer)
+    if batch_size is not None:
+        require_count("batch_size", batch_size)
+    problem, penalties = Problem(model, loss, optimizer), as_list(penalty)
+    with problem.leaving_no_trace(*penalties):
+        problem.take(X, y, batch_size)
+        probe = Probe(problem)
+        if not math.isfinite(probe.loss):
+            return Diagnosis([wiring.not_finite(probe)], "")
+        found = [wiring.not_in_the_optimizer(probe), wiring.no_gradient(probe)]
+        if problem.names.keys().isdisjoint(probe.gradients):
+            return Diagnosis([x for x in found if x], "")
+        trials = Trials(probe, penalties, max_grad_norm)
+        return _weigh(trials, [*found, wiring.rows_mix(problem)])
+
+
+def _weigh(trials: Trials, miswired: list[Finding | None]) -> Diagnosis:
+    probe, outcome = trials.probe, trials.run()
+    # A trained network may well have saturated or unused units.
+    is_trained = probe.chance is not None and probe.loss < 0.5 * probe.chance
+    seen = [] if is_trained else symptoms(probe)
+    grave, mild = ([x.finding for x in seen if x.is_grave == wanted] for wanted in (True, False))
+    flat = None
+    if wiring.with_identical_units(probe) or wiring.with_zero_gradient(probe):
+        with trials.after(5):
+            later = Probe(probe.problem)
+        miswired.append(wiring.identical_units(probe, later))
+        flat = None if is_trained else wiring.zero_gradient(probe, later)
+    wired = [x for x in miswired if x]
+    if flat and not {x.cause for x in wired + grave} & _FLATTENING:
+        wired.append(flat)
+        grave, mild = ([x for x in xs if x.cause != "vanishing gradients"] for xs in (grave, mild))
+
+    settings = None
+    if probe.problem.optimizer is not None:
+        if grave and not grave[0].cause.startswith("unscaled") and (did := _did_harm(trials)):
+            return Diagnosis([did, *wired, *grave], trials.describe(outcome))
+        settings = trials.penalty_too_strong(outcome) or trials.rate_too_high(outcome)
+    findings = [*wired, *grave, *[settings] * bool(settings)]
+    if not findings and not trials.learns(outcome):
+        slow = trials.rate_too_low(outcome)
+        findings = [] if slow is True else mild
+        if isinstance(slow, Finding) and probe.problem.optimizer is not None:
+            findings = [*mild, slow]
+    return Diagnosis(findings, trials.describe(outcome))  # type: ignore[arg-type]
+
+
+#: Each of these explains a gradient of 0.
+_FLATTENING = {"identical units", "dead units", "saturated units", "no gradient"}
+
+
+def _did_harm(trials: Trials) -> Finding | None:
+    """Training may have caused the symptoms. If so, its settings fail on new weights too."""
+    problem = trials.problem
+    layers: list[Any] = [x for x in problem.modules if hasattr(x, "reset_parameters")]
+    if not layers:
+        return None
+    with undone():
+        for layer in layers:
+            layer.reset_parameters()
+        for group in trials.optimizer.param_groups:
+            for p in group["params"]:
+                for name, x in trials.optimizer.initial_state(p, group).items():
+                    trials.optimizer.state[p][name].array = x.array
+        fresh = Trials(Probe(problem), trials.penalties, trials.max_grad_norm)
+        outcome = fresh.run()
+        found = fresh.penalty_too_strong(outcome) or fresh.rate_too_high(outcome)
+    return found and dataclasses.replace(found, evidence=f"From new weights: {found.evidence}")

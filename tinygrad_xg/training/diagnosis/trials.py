@@ -1,0 +1,169 @@
+"""Short runs of training on the sample, with one setting changed. Each is undone."""
+
+import copy
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...clipping import clip_grad_norm_, zero_grads
+from ...core import Generator, Journal, Tensor, no_grad, using
+from ...optim import Adam, Optimizer
+from .findings import Finding
+from .probe import Probe, size_of
+
+#: A trial has the most steps, unless they would pass over more than `_ENTRIES` numbers in all.
+_FEWEST, _MOST, _ENTRIES = 10, 100, 1 << 28
+
+
+class Outcome(NamedTuple):
+    loss: float  # on the sample, at the end; infinite if it diverged
+    peak: float  # the highest of the losses on the way
+    moved: float  # how far the weights went, as a share of their size
+
+
+class Trials:
+    """Trains from the weights as they are now."""
+
+    def __init__(self, probe: Probe, penalties: Sequence[Any], max_grad_norm: float | None) -> None:
+        self.probe, self.problem = probe, probe.problem
+        self.penalties, self.max_grad_norm = penalties, max_grad_norm
+        self.optimizer = self.problem.optimizer or Adam(self.problem.names, lr=0.003)
+        self.rate = max(group.get("lr", 0) for group in self.optimizer.param_groups)
+        share = self.problem.batch_size / len(self.problem.sample[-1]) if self.problem.sample else 1
+        entries = share * sum(node.out.size for node in probe.graph)
+        entries += 4 * sum(p.size for p in self.optimizer.state)
+        self.steps = int(min(max(_ENTRIES // (entries + 1), _FEWEST), _MOST))
+        if self.optimizer.needs_closure:  # Each step has many passes.
+            self.steps = _FEWEST
+
+    @contextmanager
+    def after(self, steps: int, factor: float = 1, penalized: bool = True) -> Iterator[Outcome]:
+        """Inside, the network has been trained with the rate multiplied by `factor`."""
+        held = list(self.optimizer.state)
+        optimizer = copy.deepcopy(
+            self.optimizer, {id(x): x for x in (*held, *self.problem.modules)}
+        )
+        optimizer._unsaid = frozenset()
+        for group in optimizer.param_groups:
+            if factor != 1:
+                group["lr"] *= factor
+            if not penalized and "weight_decay" in group:
+                group["weight_decay"] = 0
+        with undone():
+            before = _flat(held)
+            with using(generator=Generator(0)):
+                losses = self._train(optimizer, steps, self.penalties if penalized else ())
+            moved = size_of(_flat(held) - before) / size_of(before)
+            # The middle one of the last three, since a healthy run has its spikes.
+            yield Outcome(float(np.median(losses[-3:])), max(losses), moved)
+
+    def run(self, factor: float = 1, penalized: bool = True) -> Outcome:
+        with self.after(self.steps, factor, penalized) as outcome:
+            return outcome
+
+    def _train(self, optimizer: Optimizer, steps: int, penalties: Sequence[Any]) -> list[float]:
+        """The sample's loss after the first steps, and after some of the last."""
+        batches, losses = self.problem.losses(), []
+
+        def objective() -> Tensor:
+            zero_grads([*self.problem.names, *optimizer.state], set_to_none=True)
+            total = self.problem.loss() if optimizer.needs_closure else next(batches)
+            total = sum((penalty(self.problem.model) for penalty in penalties), total)
+            total.backward()
+            if self.max_grad_norm is not None:
+                clip_grad_norm_(optimizer.state, self.max_grad_norm)
+            return total
+
+        for step in range(1, steps + 1):
+            if not math.isfinite(optimizer.step(objective).item()):
+                return [math.inf]
+            if step in (2, 5, steps * 8 // 10, steps * 9 // 10, steps):
+                loss = no_grad(self.problem.loss)().item()
+                losses.append(loss if math.isfinite(loss) else math.inf)
+        return losses
+
+    # Judging them
+
+    def learns(self, outcome: Outcome) -> bool:
+        """Whether it ends a tenth below chance, or where that is unknown, below its start."""
+        yardstick = self.probe.chance or self.probe.loss
+        return outcome.loss < yardstick - 0.1 * abs(yardstick)
+
+    def blows_up(self, loss: float) -> bool:
+        scale = max(abs(self.probe.loss), self.probe.chance or 0)
+        return loss > 3 * scale if self.probe.loss > 0 else loss == math.inf
+
+    def describe(self, outcome: Outcome) -> str:
+        chance = self.probe.chance
+        return (
+            f"In a trial of {self.steps} steps, the loss went from {self.probe.loss:.3g} to "
+            f"{outcome.loss:.3g}." + (f" Ignoring the inputs gives {chance:.3g}." if chance else "")
+        )
+
+    def rate_too_high(self, given: Outcome) -> Finding | None:
+        if not (self.blows_up(given.peak) or (self.probe.chance and not self.learns(given))):
+            return None
+        factor, best, outcome = 1.0, given, given
+        for trying in (0.1**k for k in range(1, 8)):
+            if outcome.moved < 0.05 or (self.learns(best) and outcome is not best):
+                break
+            outcome = self.run(trying)
+            if outcome.loss < best.loss:
+                factor, best = trying, outcome
+        if self.learns(given):
+            helps = best.loss < 0.5 * given.loss and given.loss > 0.2 * (self.probe.chance or 0)
+        else:
+            calms = self.blows_up(given.loss) and not self.blows_up(best.loss)
+            helps = calms or (self.learns(best) and best.loss < 0.9 * given.loss)
+        return self._about_the_rate("rate too high", given, factor, best) if helps else None
+
+    def rate_too_low(self, given: Outcome) -> Finding | bool:
+        """Or else whether it is merely slow: a rate that is not so much higher learns."""
+        if not self.rate:
+            return Finding("rate too low", None, "The learning rate is 0.", "Give it one above 0.")
+        stands_still = abs(given.loss - self.probe.loss) < 0.05 * abs(self.probe.loss)
+        outcome = given
+        for k in itertools.takewhile(lambda _: not outcome.moved > 1, range(10)):
+            factor = 30 * 10**k * _MOST // self.steps
+            if self.learns(outcome := self.run(factor)):
+                if k == 0 or not stands_still:
+                    return True
+                return self._about_the_rate("rate too low", given, factor, outcome)
+        return False
+
+    def penalty_too_strong(self, given: Outcome) -> Finding | None:
+        decay = max(group.get("weight_decay", 0) for group in self.optimizer.param_groups)
+        if self.learns(given) or not (decay or self.penalties):
+            return None
+        free = self.run(penalized=False)
+        if not (self.learns(free) and free.loss < 0.8 * given.loss):
+            return None
+        what = "the penalty" if self.penalties else f"weight_decay={decay:g}"
+        evidence = f"With {what} the loss ends at {given.loss:.3g}, and without at {free.loss:.3g}."
+        return Finding("penalty too strong", None, evidence, "Make it 100 times weaker, or more.")
+
+    def _about_the_rate(self, cause: str, given: Outcome, factor: float, best: Outcome) -> Finding:
+        ending = f"ends at {given.loss:.3g}" if given.loss < math.inf else "overflows"
+        evidence = (
+            f"At the rate of {self.rate:.3g} the loss {ending}. At {self.rate * factor:.3g} it "
+            f"ends at {best.loss:.3g}."
+        )
+        return Finding(cause, None, evidence, f"Try lr={self.rate * factor:.1g}.")
+
+
+@contextmanager
+def undone() -> Iterator[None]:
+    journal = Journal()
+    try:
+        with journal:
+            yield
+    finally:
+        journal.undo()
+
+
+def _flat(parameters: Sequence[Tensor]) -> Any:
+    return np.concatenate([np.ravel(p.array) for p in parameters])
