@@ -91,7 +91,6 @@ def test_a_copy_is_built_by_itself(duplicate):
         lambda layer: nn.init.normal_(layer.weight),
         lambda layer: nn.init.xavier_uniform_(layer.weight),
         lambda layer: nn.init.zeros_(layer.bias),
-        lambda layer: layer.weight.data.fill_(1),
         lambda layer: layer.weight.numel(),
         lambda layer: xg.ones(2) + layer.bias,
         lambda layer: layer.state_dict(),
@@ -100,3 +99,8 @@ def test_a_copy_is_built_by_itself(duplicate):
 def test_weights_that_are_not_there_yet_are_refused(use):
     with pytest.raises(ValueError, match="Call the model once"):
         use(nn.LazyLinear(2))
+
+
+def test_a_write_to_data_is_lost_as_in_pytorch_but_with_a_warning():
+    with pytest.warns(UserWarning, match="no effect"):
+        nn.LazyLinear(2).weight.data.normal_(0, 0.01)

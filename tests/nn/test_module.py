@@ -275,3 +275,9 @@ def test_a_shared_child_is_listed_once_in_pytorch_mode_alone():
     for mode, count in [(False, 2), (True, 1)]:
         with xg.pytorch_mode(mode):
             assert (len(list(model.children())), repr(model).count("ReLU")) == (count, 2)
+
+
+def test_layers_take_pytorch_modes_default_dtype():
+    with xg.pytorch_mode(dtype=np.float64):
+        layer = nn.BatchNorm1d(2)
+    assert layer.weight.dtype == layer.running_var.dtype == np.float64

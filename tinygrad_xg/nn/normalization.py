@@ -10,7 +10,8 @@ from ..ops.discrete import as_number
 from ..ops.reductions import count
 from . import init
 from .inputs import as_floats, as_tensor, check_shape, probability, whole
-from .module import Buffer, Module, blank_parameter
+from .module import Module
+from .parameter import Buffer, blank_parameter, layer_dtype
 
 
 def moments(x: Tensor, axes: tuple[int, ...]) -> tuple[Tensor, Tensor, Tensor]:
@@ -268,8 +269,8 @@ class WithStatistics(Affine):
         super().__init__((num_features,), affine, bias, device, dtype)
         self.running_mean = self.running_var = self.num_batches_tracked = None
         if track_running_stats:
-            self.running_mean = Buffer(np.zeros(num_features), dtype or np.float32)
-            self.running_var = Buffer(np.ones(num_features), dtype or np.float32)
+            self.running_mean = Buffer(np.zeros(num_features), layer_dtype(dtype))
+            self.running_var = Buffer(np.ones(num_features), layer_dtype(dtype))
             self.num_batches_tracked = Buffer(0, np.int64)
         self.reset_parameters()
 

@@ -1,10 +1,13 @@
 """The tensors that a module owns: parameters, which it trains, and buffers, which it saves."""
 
+import warnings
 from typing import Any, NoReturn
 
 import numpy as np
 
 from ..core import Tensor, wrap
+from ..core.mode import in_pytorch_mode
+from ..core.pytorch import default_float
 from ..core.state import Lazy
 
 
@@ -24,10 +27,15 @@ class Parameter(Tensor):
         self._usage = 0  # The tape counts its uses, even if it is frozen.
 
 
+def layer_dtype(dtype: Any = None) -> Any:
+    """A layer is float32, unless it is given a dtype or PyTorch mode has another default."""
+    return dtype or (default_float() if in_pytorch_mode() else np.float32)
+
+
 def blank_parameter(shape: tuple[int, ...], device: str | None, dtype: Any) -> Parameter:
     """A parameter of zeros, for a layer's `reset_parameters` to fill."""
     Tensor(0.0, device=device or "cpu")  # Refuses a device that tensors cannot live on.
-    return Parameter(wrap(np.zeros(shape, dtype or np.float32)))
+    return Parameter(wrap(np.zeros(shape, layer_dtype(dtype))))
 
 
 class Buffer(Tensor):
@@ -87,7 +95,18 @@ class Uninitialized(Tensor):
             "a lazy layer has no weights until it has seen an input. Call the model once first."
         )
 
-    array = data = ndim = size = property(_refuse, _refuse)
+    @property
+    def data(self) -> Tensor:
+        """Nothing, as in PyTorch, where textbooks initialise it in vain."""
+        message = "a lazy layer has no weights yet, so a write to their .data has no effect"
+        warnings.warn(message, stacklevel=2)
+        return wrap(np.zeros(0, self.dtype))
+
+    @data.setter
+    def data(self, values: Any) -> None:
+        self._refuse()
+
+    array = ndim = size = property(_refuse, _refuse)
     _apply = __setitem__ = __getitem__ = detach = numel = _refuse
 
     def __getstate__(self) -> tuple[Any, ...]:

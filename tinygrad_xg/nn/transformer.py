@@ -17,6 +17,7 @@ from .inputs import as_floats, one_of, whole
 from .linear import Linear
 from .module import Module
 from .normalization import LayerNorm
+from .parameter import layer_dtype
 
 _ACTIVATIONS: dict[str, Callable[..., Tensor]] = {"relu": relu, "gelu": gelu}
 
@@ -271,4 +272,4 @@ class Transformer(Module):
     ) -> Tensor:
         """A mask that hides later positions: -inf above the diagonal, and 0 elsewhere."""
         later = np.triu(np.full((sz, sz), -np.inf), 1)
-        return Tensor(later, dtype or np.float32, device=device or "cpu")
+        return Tensor(later, layer_dtype(dtype), device=device or "cpu")
