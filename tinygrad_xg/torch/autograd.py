@@ -47,6 +47,10 @@ class Function:
     12.0
     """
 
+    def __new__(cls, *args: Any) -> Any:
+        """Given arguments, the class is called as a function, which is how `gradcheck` takes it."""
+        return cls.apply(*args) if args else super().__new__(cls)
+
     @classmethod
     def apply(cls, *args: Any) -> Any:
         """Run `forward`, and join its results to the graph."""

@@ -88,8 +88,8 @@ def _normal(mean: Any = 0.0, std: Any = 1.0, size: Any = None, **how: Any) -> An
     return mean + std * creation.randn(tuple(shape), **how)
 
 
-def _logspace(start: float, end: float, steps: int, base: float = 10.0, **how: Any) -> Any:
-    return Tensor(np.logspace(start, end, steps, base=base), how.get("dtype", default_float()))
+def _logspace(start: float, end: float, steps: int, base: float = 10, dtype: Any = None) -> Any:
+    return Tensor(np.logspace(start, end, steps, base=base), dtype or default_float())
 
 
 _BY_POSITION: dict[Any, tuple[str, ...]] = dict.fromkeys(

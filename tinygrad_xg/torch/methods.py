@@ -13,6 +13,7 @@ from .. import creation, functions
 from ..core import Tensor, wrap
 from ..core.mode import in_pytorch_mode
 from ..core.pytorch import default_float
+from ..core.views import base_of, mark_as_view
 from ..nn import Module
 from ..ops.numpy_api import clashes
 from .sparse import to_sparse
@@ -241,12 +242,19 @@ def _in_place(name: str) -> Callable[..., Any]:
 
 def _reshaping(name: str) -> Callable[..., Any]:
     def change(x: Any, *args: Any, **kwargs: Any) -> Any:
-        if x.is_leaf and x.requires_grad:
-            raise RuntimeError(f"a leaf that requires a gradient keeps its shape: use {name}()")
-        old = wrap(x.array, x.node)  # It takes the place of `x` among the views.
-        old._view, old._followers = x._view, None
+        if x._usage is not None or hasattr(x, "owner"):
+            raise RuntimeError(f"a parameter and a .data keep their shapes: use {name}()")
+        # A new tensor takes the place of `x` among the views, and `x` becomes a view of that.
+        old: Any = wrap(x.array, x.node)
+        if (base := base_of(x._view)) is not None:
+            mark_as_view(old, base, x._view.how, x._view.settings)
+        for view in [ref() for ref in x._followers or ()]:
+            if view is not None and view._view is not None:
+                mark_as_view(view, old, view._view.how, view._view.settings)
         new = getattr(old, name)(*args, **kwargs)
-        x._array, x.node, x._view, x._followers = new._array, new.node, new._view, None
+        x._array, x.node, x._followers = new._array, new.node, None
+        view = (old[...] if new is old else new)._view
+        mark_as_view(x, old, view.how, view.settings)
         return x
 
     return change

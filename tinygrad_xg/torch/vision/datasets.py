@@ -27,6 +27,8 @@ def download(url: str, path: Path, md5: str) -> None:
         with urllib.request.urlopen(url, timeout=60) as response:
             content = response.read()
     except OSError as error:
+        if isinstance(error, urllib.error.HTTPError):
+            error.close()
         raise OSError(f"cannot fetch {url} ({error}). Save a copy of it as {path}.") from None
     if hashlib.md5(content, usedforsecurity=False).hexdigest() != md5:
         raise OSError(f"{url} arrived with the wrong checksum. Try again, or save it as {path}.")
