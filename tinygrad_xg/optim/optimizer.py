@@ -1,5 +1,6 @@
 """What all optimizers share: groups, state, and the loop over the parameters."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 
@@ -9,12 +10,23 @@ from ..clipping import zero_grads
 from ..core import Tensor, enable_grad, mode, wrap
 from ..ops import Array
 from ..ops.discrete import as_number
+from ..ops.op import PACKAGE
 from ..ops.operands import as_array
 from .arithmetic import flush_denormals
+from .clearing import is_never_cleared
 from .group import SINGLE, Group
 
 #: The methods of our own optimizers, which do nothing but compute.
 _OURS: set[Any] = set()
+_NO_GRADIENTS = (
+    "step() changed nothing, since no parameter of this optimizer has a gradient. The order is "
+    "zero_grad(), loss.backward(), step(). If yours is, the loss may come from another model's "
+    "parameters, or these may be frozen: xg.diagnose says which."
+)
+_NEVER_CLEARED = (
+    "the gradients are never cleared, so each step also uses those of all the steps before it. "
+    "Call optimizer.zero_grad() after each step(), or before the next backward()."
+)
 
 
 class Optimizer:
@@ -37,6 +49,8 @@ class Optimizer:
     moments: tuple[str, ...] = ()
     #: Whether `step` must be given a function that computes the loss.
     needs_closure = False
+    #: The warnings about the user's loop that are still to be given, if it calls for them.
+    _unsaid = frozenset([_NO_GRADIENTS, _NEVER_CLEARED])
 
     def __init_subclass__(cls) -> None:
         if cls.__module__.startswith(f"{__package__}."):
@@ -134,16 +148,26 @@ class Optimizer:
         if closure is not None:
             with enable_grad():
                 loss = closure()
-        interpreter = mode.interpreter
+        interpreter, last = mode.interpreter, None
         for group in self.param_groups:
             params = [p for p in group["params"] if p.grad is not None and p._requires_grad]
-            if params and not self._record(params, group):
+            if not params:
+                continue
+            last = params[-1]
+            if not self._record(params, group):
                 with interpreter.array_code():
                     settings = group.settings()
                     for p in params:
                         self._move(p, p._grad, self.state[p], settings, group.uses)
         interpreter.end_step()
+        if last is None or is_never_cleared(last):
+            self._warn_once(_NO_GRADIENTS if last is None else _NEVER_CLEARED)
         return loss
+
+    def _warn_once(self, message: str) -> None:
+        if message in self._unsaid:
+            self._unsaid -= {message}
+            warnings.warn(message, skip_file_prefixes=(PACKAGE,))
 
     def _move(self, p: Tensor, grad: Tensor, state: Any, settings: Any, uses: Any) -> None:
         w, before = p.array, [x._array for x in state.values()]

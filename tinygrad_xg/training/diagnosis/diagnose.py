@@ -12,7 +12,7 @@ from .findings import Diagnosis, Finding
 from .probe import Probe
 from .problem import Problem
 from .symptoms import symptoms
-from .trials import Trials, undone
+from .trials import Outcome, Trials, undone
 
 
 def diagnose(
@@ -56,46 +56,44 @@ def diagnose(
         probe = Probe(problem)
         if not math.isfinite(probe.loss):
             return Diagnosis([wiring.not_finite(probe)], "")
-        found = [wiring.not_in_the_optimizer(probe), wiring.no_gradient(probe)]
+        findings = _those(wiring.not_in_the_optimizer(probe), wiring.no_gradient(probe))
         if problem.names.keys().isdisjoint(probe.gradients):
-            return Diagnosis([x for x in found if x], "")
+            return Diagnosis(findings, "")
         trials = Trials(probe, penalties, max_grad_norm)
-        return _weigh(trials, [*found, wiring.rows_mix(problem)])
+        outcome = trials.run()
+        findings = _weighed(trials, outcome, findings + _those(wiring.rows_mix(problem)))
+        return Diagnosis(findings, trials.describe(outcome))
 
 
-def _weigh(trials: Trials, miswired: list[Finding | None]) -> Diagnosis:
-    probe, outcome = trials.probe, trials.run()
+def _weighed(trials: Trials, outcome: Outcome, miswired: list[Finding]) -> list[Finding]:
+    """The faults of wiring, then grave symptoms, then the settings, and last mild symptoms."""
+    probe, has_settings = trials.probe, trials.probe.problem.optimizer is not None
     # A trained network may well have saturated or unused units.
     is_trained = probe.chance is not None and probe.loss < 0.5 * probe.chance
     seen = [] if is_trained else symptoms(probe)
     grave, mild = ([x.finding for x in seen if x.is_grave == wanted] for wanted in (True, False))
-    flat = None
     if wiring.with_identical_units(probe) or wiring.with_zero_gradient(probe):
         with trials.after(5):
             later = Probe(probe.problem)
-        miswired.append(wiring.identical_units(probe, later))
-        flat = None if is_trained else wiring.zero_gradient(probe, later)
-    wired = [x for x in miswired if x]
-    if flat and not {x.cause for x in wired + grave} & _FLATTENING:
-        wired.append(flat)
-        grave, mild = ([x for x in xs if x.cause != "vanishing gradients"] for xs in (grave, mild))
+        miswired = miswired + _those(wiring.identical_units(probe, later))
+        grave = [x for x in grave if x.cause != "vanishing gradients"]
+        if not (miswired or grave or is_trained):  # Any of those would explain a gradient of 0.
+            grave = _those(wiring.zero_gradient(probe, later))
 
-    settings = None
-    if probe.problem.optimizer is not None:
-        if grave and not grave[0].cause.startswith("unscaled") and (did := _did_harm(trials)):
-            return Diagnosis([did, *wired, *grave], trials.describe(outcome))
-        settings = trials.penalty_too_strong(outcome) or trials.rate_too_high(outcome)
-    findings = [*wired, *grave, *[settings] * bool(settings)]
-    if not findings and not trials.learns(outcome):
-        slow = trials.rate_too_low(outcome)
-        findings = [] if slow is True else mild
-        if isinstance(slow, Finding) and probe.problem.optimizer is not None:
-            findings = [*mild, slow]
-    return Diagnosis(findings, trials.describe(outcome))  # type: ignore[arg-type]
+    is_stuck = not trials.learns(outcome)
+    suspects = grave + mild * is_stuck
+    is_scaled = not any(x.cause.startswith("unscaled") for x in grave)
+    if has_settings and suspects and is_scaled and (setting := _did_harm(trials)):
+        return [*miswired, setting, *suspects]
+    findings = miswired + grave + _those(trials.harmful_setting(outcome) if has_settings else None)
+    if findings or not is_stuck:
+        return findings
+    is_merely_slow, too_low = trials.higher_rates(outcome)
+    return [] if is_merely_slow else mild + _those(too_low if has_settings else None)
 
 
-#: Each of these explains a gradient of 0.
-_FLATTENING = {"identical units", "dead units", "saturated units", "no gradient"}
+def _those(*findings: Finding | None) -> list[Finding]:
+    return [x for x in findings if x is not None]
 
 
 def _did_harm(trials: Trials) -> Finding | None:
@@ -112,6 +110,7 @@ def _did_harm(trials: Trials) -> Finding | None:
                 for name, x in trials.optimizer.initial_state(p, group).items():
                     trials.optimizer.state[p][name].array = x.array
         fresh = Trials(Probe(problem), trials.penalties, trials.max_grad_norm)
-        outcome = fresh.run()
-        found = fresh.penalty_too_strong(outcome) or fresh.rate_too_high(outcome)
-    return found and dataclasses.replace(found, evidence=f"From new weights: {found.evidence}")
+        found = fresh.harmful_setting(fresh.run())
+    return found and dataclasses.replace(
+        found, evidence=f"{found.evidence} That is from new weights."
+    )

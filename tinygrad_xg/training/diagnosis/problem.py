@@ -15,6 +15,7 @@ from ...core.graph import Node, history
 from ...core.tensor import apply
 from ...nn import Module
 from ...ops import Array
+from ...ops.tracer import accepts
 from ...optim import Optimizer
 from ..feeds import IterableFeed
 from ..inputs import Casts, as_rows, uncompiled
@@ -67,7 +68,10 @@ class Problem:
     def take(self, X: Any, y: Any, batch_size: int | None) -> None:
         """Draw the sample from the data."""
         if X is None:
-            return
+            function = getattr(self.function, "forward", self.function)
+            if y is None and (isinstance(function, Tensor) or accepts(function)):
+                return
+            raise TypeError("pass X and y, or else a loss that takes no arguments")
         if self.model is None:
             raise TypeError("X is fed to the model, which must then be an nn.Module")
         if isinstance(self.function, Tensor):

@@ -55,11 +55,8 @@ def unscaled_inputs(probe: Probe) -> Iterator[Symptom]:
 def unscaled_targets(probe: Probe) -> Iterator[Symptom]:
     for node in probe.graph:
         if node.op is losses.mean_squared_error and node.sources[1] is None:
-            outputs, targets = map(size_of, node.inputs)
-            if targets > 30 * max(outputs, 1):
-                evidence = (
-                    f"The targets' typical size is {targets:.3g}, the outputs' {outputs:.2g}."
-                )
+            if (targets := size_of(node.inputs[1])) > 30:
+                evidence = f"The targets have a typical size of {targets:.3g}, where 1 is expected."
                 fix = "Train on (y - y.mean()) / y.std(), and scale the predictions back."
                 yield Symptom(Finding("unscaled targets", None, evidence, fix), targets > 300)
 
@@ -84,7 +81,7 @@ def dead_units(probe: Probe) -> Iterator[Symptom]:
 def saturated_units(probe: Probe) -> Iterator[Symptom]:
     shares = defaultdict(list)
     for node, layer in probe.activations:
-        if node.op is not activations.relu:
+        if node.op is not activations.relu and (layer.is_first or size_of(layer.input) < 100):
             as_tanh = node.out if node.op is activations.tanh else 2 * node.out - 1
             shares[layer.name, node.op.name].append(np.mean(1 - as_tanh**2 < 0.05))
     for (name, kind), each in shares.items():
@@ -102,11 +99,14 @@ def by_depth(probe: Probe) -> Iterator[Symptom]:
     squares: dict[Any, Any] = defaultdict(float)
     for layer in probe.layers:
         squares[layer.name] += _norm(probe.gradients.get(layer.node, 0)) ** 2
-    if len(squares) < 2 or not squares[last := probe.layers[-1].name]:
+    if len(squares) < 2:
         return
-    first = probe.layers[0].name
+    first, last = probe.layers[0].name, probe.layers[-1].name
     ratio = np.sqrt(squares[first] / squares[last])
     evidence = f"The gradient at its output is {ratio:.2g} times that at layer {last}'s."
+    if not squares[last]:  # The values may have grown until the loss is flat.
+        ratio = max(size_of(probe.layers[-1].node.out) / size_of(probe.layers[0].node.out), 1)
+        evidence = f"From here to layer {last}, the values grow {ratio:.2g}-fold."
     if ratio > 20:
         fix = f"{_SMALLER}, or add normalisation layers."
         yield Symptom(Finding("exploding gradients", first, evidence, fix), ratio > 300)

@@ -1,7 +1,6 @@
 """Short runs of training on the sample, with one setting changed. Each is undone."""
 
 import copy
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ class Outcome(NamedTuple):
     loss: float  # on the sample, at the end; infinite if it diverged
     peak: float  # the highest of the losses on the way
     moved: float  # how far the weights went, as a share of their size
+    left: float  # their size at the end, likewise
 
 
 class Trials:
@@ -57,9 +57,9 @@ class Trials:
             before = _flat(held)
             with using(generator=Generator(0)):
                 losses = self._train(optimizer, steps, self.penalties if penalized else ())
-            moved = size_of(_flat(held) - before) / size_of(before)
+            moved, left = (size_of(_flat(held) - x) / size_of(before) for x in (before, 0))
             # The middle one of the last three, since a healthy run has its spikes.
-            yield Outcome(float(np.median(losses[-3:])), max(losses), moved)
+            yield Outcome(float(np.median(losses[-3:])), max(losses), moved, left)
 
     def run(self, factor: float = 1, penalized: bool = True) -> Outcome:
         with self.after(self.steps, factor, penalized) as outcome:
@@ -104,7 +104,10 @@ class Trials:
             f"{outcome.loss:.3g}." + (f" Ignoring the inputs gives {chance:.3g}." if chance else "")
         )
 
-    def rate_too_high(self, given: Outcome) -> Finding | None:
+    def harmful_setting(self, given: Outcome) -> Finding | None:
+        return self._penalty_too_strong(given) or self._rate_too_high(given)
+
+    def _rate_too_high(self, given: Outcome) -> Finding | None:
         if not (self.blows_up(given.peak) or (self.probe.chance and not self.learns(given))):
             return None
         factor, best, outcome = 1.0, given, given
@@ -121,29 +124,34 @@ class Trials:
             helps = calms or (self.learns(best) and best.loss < 0.9 * given.loss)
         return self._about_the_rate("rate too high", given, factor, best) if helps else None
 
-    def rate_too_low(self, given: Outcome) -> Finding | bool:
-        """Or else whether it is merely slow: a rate that is not so much higher learns."""
+    def higher_rates(self, given: Outcome) -> tuple[bool, Finding | None]:
+        """Whether the run is merely slow, and if not, whether a far higher rate would learn."""
         if not self.rate:
-            return Finding("rate too low", None, "The learning rate is 0.", "Give it one above 0.")
+            return False, Finding("rate too low", None, "The rate is 0.", "Give it one above 0.")
         stands_still = abs(given.loss - self.probe.loss) < 0.05 * abs(self.probe.loss)
-        outcome = given
-        for k in itertools.takewhile(lambda _: not outcome.moved > 1, range(10)):
+        for k in range(10):
             factor = 30 * 10**k * _MOST // self.steps
             if self.learns(outcome := self.run(factor)):
                 if k == 0 or not stands_still:
-                    return True
-                return self._about_the_rate("rate too low", given, factor, outcome)
-        return False
+                    return True, None
+                return False, self._about_the_rate("rate too low", given, factor, outcome)
+            if not outcome.moved < 1:
+                break
+        return False, None
 
-    def penalty_too_strong(self, given: Outcome) -> Finding | None:
+    def _penalty_too_strong(self, given: Outcome) -> Finding | None:
         decay = max(group.get("weight_decay", 0) for group in self.optimizer.param_groups)
         if self.learns(given) or not (decay or self.penalties):
             return None
         free = self.run(penalized=False)
-        if not (self.learns(free) and free.loss < 0.8 * given.loss):
+        helps = self.learns(free) and free.loss < 0.8 * given.loss
+        if not (helps or given.left < 0.2 * min(free.left, 1)):
             return None
         what = "the penalty" if self.penalties else f"weight_decay={decay:g}"
-        evidence = f"With {what} the loss ends at {given.loss:.3g}, and without at {free.loss:.3g}."
+        evidence = (
+            f"With {what} the weights keep {given.left:.0%} of their size, and the loss ends at "
+            f"{given.loss:.3g}. Without it the loss ends at {free.loss:.3g}."
+        )
         return Finding("penalty too strong", None, evidence, "Make it 100 times weaker, or more.")
 
     def _about_the_rate(self, cause: str, given: Outcome, factor: float, best: Outcome) -> Finding:

@@ -149,7 +149,7 @@ def _mixing(problem: Problem, axis: int) -> list[str]:
     """The modules whose outputs mix the entries along this axis, in the order that they ended."""
     count, even = problem.inputs[0].shape[axis], (slice(None),) * axis + (slice(0, None, 2),)
     order = np.arange(count)
-    order[1::2] = (order[1::2] + max(count // 2, 1)) % count
+    order[1::2] = 0
     changed = [x.take(order, axis, mode="wrap") if x.ndim > axis else x for x in problem.inputs]
     first, again, other = (_outputs(problem, x) for x in (problem.inputs, problem.inputs, changed))
     return [
