@@ -63,8 +63,11 @@ def test_an_optimizer_may_come_before_the_first_input(make):
 def test_fit_builds_them_and_then_replays():
     model = nn.Sequential(nn.LazyLinear(8), nn.Tanh(), nn.LazyLinear(2))
     adam, (x, y) = optim.Adam(model.parameters(), 0.05), xg.data.moons()
+    stopping = {"validation": 0.2, "patience": 300}
     with xg.profile() as profile:
-        history = xg.fit(model, x, y, loss=nn.CrossEntropyLoss(), optimizer=adam, epochs=300)
+        history = xg.fit(
+            model, x, y, loss=nn.CrossEntropyLoss(), optimizer=adam, epochs=100, **stopping
+        )
     assert history.loss[-1] < 0.1
     assert "replayed" in {row.how for row in profile.rows}
 

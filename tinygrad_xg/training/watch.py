@@ -16,7 +16,8 @@ class EarlyStopping:
 
     def __init__(self, model: Module, history: History, patience: int) -> None:
         self.model, self.history, self.patience = model, history, patience
-        self.lowest, self.best = math.inf, self._weights()
+        self.lowest = math.inf
+        self.best: dict[str, Tensor] = {}
 
     @using(numpy_only=True)  # In PyTorch mode they would follow the training.
     def _weights(self) -> dict[str, Tensor]:
