@@ -14,7 +14,7 @@ from ..creation import as_tensor
 from .batching import as_parts, shuffled, take
 
 
-class Dataset[T]:
+class Dataset[T = Any]:
     """The base of data sets. Write `__len__`, and a `__getitem__` that gives one sample.
 
     >>> class Squares(xg.data.Dataset):
