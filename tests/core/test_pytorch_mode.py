@@ -98,3 +98,11 @@ def test_a_detached_loss_lets_go_of_its_graph():
 def test_views_and_writes_are_the_same_on_the_tape():
     for seed in range(12):
         assert xg.compile(views_and_writes)(xg, seed, 12) == views_and_writes(xg, seed, 12)
+
+
+def test_a_value_of_one_entry_can_be_written_to_a_single_place():
+    with xg.pytorch_mode():
+        t, value = xg.zeros(2), xg.ones(1, 1, requires_grad=True)
+        t[1] = 3 * value
+        t.sum().backward()
+    assert (t.tolist(), value.grad.tolist()) == ([0, 3], [[3]])

@@ -95,6 +95,8 @@ class Writable(Stateful):
     def __setitem__(self, index: Any, values: Any) -> None:
         if self.dtype.kind != "f" and mode.recording and getattr(values, "requires_grad", False):
             raise TypeError(f"a tensor of {self.dtype} would drop the gradient. Make it a float.")
+        if in_pytorch_mode() and isinstance(values, Stateful) and values.ndim and values.size == 1:
+            values = values.reshape(())  # NumPy would not write shape (1, 1) to a single entry.
         key, arrays = indexing.split_index(index)
         if not _write_in_place(self, key, arrays, values):
             write(self, lambda old: _put(old, values, arrays, key))
