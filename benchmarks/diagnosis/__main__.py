@@ -3,9 +3,11 @@
 import argparse
 import importlib
 import math
+import sys
 import warnings
 import zlib
 from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -16,50 +18,53 @@ from tinygrad_xg.terminal import text_table
 from .faults import ALWAYS, FAULTS
 from .runs import Run, Task
 
-STEPS, HEALTHY_SEEDS = 500, 8
+STEPS, HEALTHY_SEEDS = 300, 8
 
 
 class Result(NamedTuple):
-    loss: float  # at the end, as a share of chance
     before: xg.training.Diagnosis
     after: xg.training.Diagnosis | None  # None if the run diverged
     said: xg.training.Diagnosis | None  # by `fit`
 
 
-def start(task: Task, seed: int) -> Run:
-    return Run(task, np.random.default_rng([zlib.crc32(task.name.encode()), seed]))
+def make(task: Task, seed: int, fault: str | None = None, turn: int = 0) -> Run | None:
+    run = Run(task, np.random.default_rng([zlib.crc32(task.name.encode()), seed]))
+    run.rng = np.random.default_rng([run.rng.integers(2**32), turn])
+    return None if fault and FAULTS[fault][1](run) is False else run
 
 
-def examine(run: Run) -> Result:
-    """Diagnose, train, and diagnose again."""
-    arguments = run.arguments()
-    before, epochs = xg.diagnose(**arguments), math.ceil(STEPS * run.batch_size / len(run.X))
+def train(run: Run) -> tuple[float, Callable[[Run], Result]]:
+    """The last loss as a share of chance, and a function of the run's untrained copy."""
+    arguments, epochs = run.arguments(), math.ceil(STEPS * run.batch_size / len(run.X))
     try:
         with warnings.catch_warnings(action="ignore"):
             history = xg.fit(**arguments, epochs=epochs, seed=0, progress=False, compile=False)
     except xg.DivergedError:
-        return Result(math.inf, before, None, None)
-    loss = history.loss[-1] / run.chance()
-    return Result(loss, before, xg.diagnose(**arguments), history.diagnosis)
+        history = None
+
+    def examine(untrained: Run) -> Result:
+        after = history and (history.diagnosis or xg.diagnose(**arguments))
+        return Result(xg.diagnose(**untrained.arguments()), after, history and history.diagnosis)
+
+    return history.loss[-1] / run.chance() if history else math.inf, examine
 
 
 def study(tasks: list[Task], seeds: int):
-    """Yields a task, a fault or None, a seed, whether the run counts, and its result."""
+    """Yields a task, a fault or None, a seed, and the result, or None if the run does not count."""
     for task in tasks:
         twins = {}
         for seed in range(HEALTHY_SEEDS * seeds):
-            result = examine(start(task, seed))
-            yield task, None, seed, result.loss < 0.8, result
-            if result.loss < 0.8:
-                twins[seed] = result.loss
-        for i, (name, (cause, plant)) in enumerate([*FAULTS.items()] * seeds):
-            seed = list(twins)[i % len(twins)]
-            run = start(task, seed)
-            run.rng = np.random.default_rng([run.rng.integers(2**32), i])
-            if plant(run) is not False:
-                result = examine(run)
-                harmed = not result.loss < (1 + twins[seed]) / 2  # It lost half of its twin's gain.
-                yield task, name, seed, harmed or cause in ALWAYS, result
+            loss, examine = train(make(task, seed))
+            if loss < 0.8:
+                twins[seed] = loss
+            yield task, None, seed, examine(make(task, seed)) if seed in twins else None
+        for turn, (fault, (cause, _)) in enumerate([*FAULTS.items()] * seeds if twins else []):
+            seed = list(twins)[turn % len(twins)]
+            if run := make(task, seed, fault, turn):
+                loss, examine = train(run)
+                counts = cause in ALWAYS or not loss < (1 + twins[seed]) / 2
+                yield task, fault, seed, examine(make(task, seed, fault, turn)) if counts else None
+        print(f"{task.name} is done", file=sys.stderr)
 
 
 def first_cause(diagnosis) -> str | None:
@@ -75,12 +80,12 @@ def main() -> None:
     tasks = importlib.import_module(f".{options.tasks}", __package__).TASKS
 
     rows, left_out = defaultdict(lambda: ([], [], [])), [0, 0]
-    for task, fault, seed, counts, result in study(tasks, options.seeds):
-        if not counts:
+    for task, fault, seed, result in study(tasks, options.seeds):
+        if result is None:
             left_out[fault is not None] += 1
             continue
         cause = FAULTS[fault][0] if fault else None
-        for column, diagnosis in enumerate(result[1:]):
+        for column, diagnosis in enumerate(result):
             if diagnosis is None and (column == 1 or result.after is None):
                 continue
             found = diagnosis and first_cause(diagnosis)
@@ -95,9 +100,7 @@ def main() -> None:
     for name in [*names, "all faults", "healthy"]:
         table.append([name, *[f"{sum(x)} of {len(x)}" for x in rows[name]]])
     print("\n".join(text_table(table, right=[1, 2, 3])))
-    print(
-        f"Left out: {left_out[0]} faultless runs that learned little, {left_out[1]} harmless faults."
-    )
+    print(f"Left out: {left_out[0]} runs that learned little, {left_out[1]} harmless faults.")
 
 
 if __name__ == "__main__":

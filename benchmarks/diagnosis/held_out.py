@@ -125,7 +125,15 @@ def tagger(f, extra):
 
 
 TASKS = [
-    Task("rings", "dense", rings, lambda f, n: dense([2, 24, 12, 1], f, n), nn.BCEWithLogitsLoss, ANY, ALL),
+    Task(
+        "rings",
+        "dense",
+        rings,
+        lambda f, n: dense([2, 24, 12, 1], f, n),
+        nn.BCEWithLogitsLoss,
+        ANY,
+        ALL,
+    ),
     Task("iris", "dense", iris, lambda f, n: dense([4, 10, 3], f, n), CLASSES, ANY, ALL),
     Task("diabetes, residual", "dense", diabetes, residual, nn.L1Loss, ANY, ALL),
     Task("autoencoder", "dense", low_rank, autoencoder, nn.MSELoss, ANY, ALL),
@@ -134,6 +142,14 @@ TASKS = [
     Task("denoiser", "convolutional", noisy_curves, denoiser, nn.MSELoss, ANY, ALL),
     Task("forecast, two RNNs", "recurrent", forecasts, two_layers, nn.MSELoss, ANY, ALL),
     Task("drift, two-way LSTM", "recurrent", drifts, both_ways, CLASSES, ANY, ADAPTIVE),
-    Task("drift, GRUCell", "recurrent", drifts, lambda f, n: [ByHand(), *dense([12, 12, 3], f, n)], CLASSES, ANY, ALL),
+    Task(
+        "drift, GRUCell",
+        "recurrent",
+        drifts,
+        lambda f, n: [ByHand(), *dense([12, 12, 3], f, n)],
+        CLASSES,
+        ANY,
+        ALL,
+    ),
     Task("echo, RNN", "recurrent", echoes, tagger, CLASSES, ANY, ALL),
-]  # fmt: skip
+]

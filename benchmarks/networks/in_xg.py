@@ -133,6 +133,7 @@ def _results(work: Workload, loss: float, model: nn.Module) -> dict[str, object]
 def _trainer(name: str, **options) -> tuple[nn.Module, Callable]:
     model, loss, optimizer = build(name)
     options |= {"loss": loss, "optimizer": optimizer, "batch_size": WORKLOADS[name].batch}
+    options["diagnose"] = False  # The labels are random, so there is nothing to learn.
     return model, lambda X, y, **more: xg.fit(model, X, y, progress=False, **options, **more)
 
 

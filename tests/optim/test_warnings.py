@@ -32,11 +32,14 @@ class Loop:
             for action in actions:
                 action()
 
-        with warnings.catch_warnings(record=True, action="always") as caught:
-            with xg.eager() if way == "eager" else nullcontext(), xg.profile() as self.profile:
-                repeated = xg.compile(step) if way == "compiled" else step
-                for _ in range(300 if way == "tape" else 6):
-                    repeated()
+        with (
+            warnings.catch_warnings(record=True, action="always") as caught,
+            xg.eager() if way == "eager" else nullcontext(),
+            xg.profile() as self.profile,
+        ):
+            repeated = xg.compile(step) if way == "compiled" else step
+            for _ in range(300 if way == "tape" else 6):
+                repeated()
         return caught
 
     def clip(self):

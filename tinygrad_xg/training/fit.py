@@ -153,7 +153,9 @@ def fit(
     if stopping is not None:
         stopping.restore()
     if diagnose and is_new and history.steps >= FEWEST_STEPS:
-        check_for_stall(history, model, feed, loss, optimizer, penalty, schedule)
+        check_for_stall(
+            history, model, feed, loss, optimizer=optimizer, penalty=penalty, schedule=schedule
+        )
     return history
 
 

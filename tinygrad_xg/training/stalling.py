@@ -7,11 +7,9 @@ import numpy as np
 
 from ..nn import Module
 from ..ops.op import PACKAGE
-from ..optim import Optimizer
 from .feeds import ArrayFeed, IterableFeed
 from .history import History
-lazy from .diagnosis import diagnose
-lazy from .diagnosis.trials import undone
+lazy from .diagnosis.weighing import diagnose
 
 #: A run of fewer steps has had no time to learn.
 FEWEST_STEPS = 30
@@ -20,13 +18,7 @@ _TARGETS, _INPUTS = 4096, 256
 
 
 def check_for_stall(
-    history: History,
-    model: Module,
-    feed: ArrayFeed | IterableFeed,
-    loss: Any,
-    optimizer: Optimizer,
-    penalty: Any,
-    schedule: Any,
+    history: History, model: Module, feed: ArrayFeed | IterableFeed, loss: Any, **settings: Any
 ) -> None:
     """If the run has learned nothing, diagnose the model, and warn of any cause that is found."""
     arrays, rows, batch_size = feed.latest()
@@ -36,13 +28,7 @@ def check_for_stall(
     *inputs, y = (x[_spread(rows, max(_INPUTS, batch_size))] for x in arrays)
     X = inputs[0] if len(inputs) == 1 else tuple(inputs)
     try:
-        with undone():
-            # The rate at the end of a schedule says nothing about the run.
-            for group, rate in zip(optimizer.param_groups, getattr(schedule, "base_lrs", ())):  # noqa: B905
-                group["lr"] = rate
-            history.diagnosis = diagnose(
-                model, X, y, loss=loss, optimizer=optimizer, batch_size=batch_size, penalty=penalty
-            )
+        history.diagnosis = diagnose(model, X, y, loss=loss, batch_size=batch_size, **settings)
     except Exception:  # A model may refuse a batch of another size. The run must not be lost.
         return
     if history.diagnosis.findings:

@@ -5,10 +5,10 @@ probe      the layers, activations and gradients in the graph of one forward pas
 trials     short runs of training, which are undone
 wiring     faults that no training can mend, such as a parameter that gets no gradient
 symptoms   values and gradients of the wrong size
-diagnose   which of those to believe, and in what order
+weighing   `diagnose`: which of those to believe, and in what order
 """
 
-from .diagnose import diagnose
 from .findings import Diagnosis, Finding
+from .weighing import diagnose
 
 __all__ = ["Diagnosis", "Finding", "diagnose"]

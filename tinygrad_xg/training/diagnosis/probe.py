@@ -100,7 +100,7 @@ class Probe:
     def chance(self) -> float | None:
         """The lowest loss that ignores the inputs: that of constants in place of the last layers.
 
-        None where that is no yardstick, as for a single row or a loss that has no lower bound.
+        None where that is no yardstick, as for a single row, or a loss that constants bring to 0.
         """
         last = [layer for layer in self.layers if layer.is_last]
         if not last or not math.isfinite(self.loss):
@@ -124,7 +124,7 @@ class Probe:
 
         lbfgs.step(objective)
         lowest = min(filter(math.isfinite, seen), default=0)
-        return lowest if lowest > 0 else None
+        return lowest if lowest > 1e-3 * abs(seen[0]) else None
 
 
 def size_of(x: Array, axis: Any = None) -> Any:

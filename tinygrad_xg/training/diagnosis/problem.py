@@ -50,6 +50,8 @@ class Problem:
             self.model = uncompiled(model)
             self.casts = Casts(self.model)
             self.names = {p: name for name, p in self.model.named_parameters()}
+        if any(hasattr(type(p), "materialize") for p in self.names):
+            raise ValueError("a lazy layer has no weights yet. Call the model once first.")
         self.modules = list(self.model.modules()) if self.model is not None else []
         #: The module that holds each parameter.
         self.owners = {x: part for part in self.modules for _, x in part._members()}
@@ -121,7 +123,8 @@ class Problem:
         numpy = np.random.Generator | np.random.RandomState
         with ExitStack() as stack:
             stack.callback(state.restore)
-            for source in [random, *[x for x in state.values if type(x) is random.Random]]:
+            sources: list[Any] = [random, *[x for x in state.values if type(x) is random.Random]]
+            for source in sources:
                 stack.callback(source.setstate, source.getstate())
             stack.enter_context(Sandbox(*[x for x in state.values if isinstance(x, numpy)])())
             stack.enter_context(using(generator=Generator(0), profile=None, modules=()))

@@ -54,11 +54,11 @@ def unscaled_inputs(probe: Probe) -> Iterator[Symptom]:
 
 def unscaled_targets(probe: Probe) -> Iterator[Symptom]:
     for node in probe.graph:
-        if node.op is losses.mean_squared_error and node.sources[1] is None:
-            if (targets := size_of(node.inputs[1])) > 30:
-                evidence = f"The targets have a typical size of {targets:.3g}, where 1 is expected."
-                fix = "Train on (y - y.mean()) / y.std(), and scale the predictions back."
-                yield Symptom(Finding("unscaled targets", None, evidence, fix), targets > 300)
+        is_error = node.op is losses.mean_squared_error and node.sources[1] is None
+        if is_error and (targets := size_of(node.inputs[1])) > 30:
+            evidence = f"The targets have a typical size of {targets:.3g}, where 1 is expected."
+            fix = "Train on (y - y.mean()) / y.std(), and scale the predictions back."
+            yield Symptom(Finding("unscaled targets", None, evidence, fix), targets > 300)
 
 
 def dead_units(probe: Probe) -> Iterator[Symptom]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...clipping import clip_grad_norm_, zero_grads
-from ...core import Generator, Journal, Tensor, no_grad, using
+from ...core import Generator, Journal, Tensor, using
 from ...optim import Adam, Optimizer
 from .findings import Finding
 from .probe import Probe, size_of
@@ -57,7 +57,7 @@ class Trials:
             before = _flat(held)
             with using(generator=Generator(0)):
                 losses = self._train(optimizer, steps, self.penalties if penalized else ())
-            moved, left = (size_of(_flat(held) - x) / size_of(before) for x in (before, 0))
+            moved, left = (size_of(_flat(held) - x) / (size_of(before) or 1) for x in (before, 0))
             # The middle one of the last three, since a healthy run has its spikes.
             yield Outcome(float(np.median(losses[-3:])), max(losses), moved, left)
 
@@ -82,7 +82,7 @@ class Trials:
             if not math.isfinite(optimizer.step(objective).item()):
                 return [math.inf]
             if step in (2, 5, steps * 8 // 10, steps * 9 // 10, steps):
-                loss = no_grad(self.problem.loss)().item()
+                loss = self.problem.loss().item()
                 losses.append(loss if math.isfinite(loss) else math.inf)
         return losses
 
@@ -124,27 +124,43 @@ class Trials:
             helps = calms or (self.learns(best) and best.loss < 0.9 * given.loss)
         return self._about_the_rate("rate too high", given, factor, best) if helps else None
 
-    def higher_rates(self, given: Outcome) -> tuple[bool, Finding | None]:
-        """Whether the run is merely slow, and if not, whether a far higher rate would learn."""
-        if not self.rate:
-            return False, Finding("rate too low", None, "The rate is 0.", "Give it one above 0.")
-        stands_still = abs(given.loss - self.probe.loss) < 0.05 * abs(self.probe.loss)
+    def lowest_that_learns(self) -> tuple[float, Outcome] | None:
+        """The least factor on the rate, from 30 up, with which a trial learns."""
         for k in range(10):
-            factor = 30 * 10**k * _MOST // self.steps
+            factor = 30 * 10**k * _MOST / self.steps
             if self.learns(outcome := self.run(factor)):
-                if k == 0 or not stands_still:
-                    return True, None
-                return False, self._about_the_rate("rate too low", given, factor, outcome)
-            if not outcome.moved < 1:
+                return factor, outcome
+            if not (self.rate and outcome.moved < 1):
                 break
-        return False, None
+        return None
+
+    def rate_too_low(self, given: Outcome, higher: tuple[float, Outcome] | None) -> Finding | None:
+        if abs(given.loss - self.probe.loss) > 0.05 * abs(self.probe.loss):
+            return None
+        if higher is not None:
+            factor, best = higher
+            for _ in range(3):  # The lowest rate that learns is seldom the one to advise.
+                if (outcome := self.run(10 * factor)).loss < 0.8 * best.loss:
+                    factor, best = 10 * factor, outcome
+                else:
+                    break
+            return self._about_the_rate("rate too low", given, factor, best)
+        if not self.rate or (self.probe.chance and given.moved < 1e-4):  # The task may be hard too.
+            evidence = f"At the rate of {self.rate:.3g} the weights move by {given.moved:.4%}."
+            return Finding("rate too low", None, evidence, "Try 0.001 with Adam, or 0.1 with SGD.")
+        return None
+
+    def is_merely_slow(self, factor: float) -> bool:
+        """Whether some thousands of steps would do. At the book's rates, sigmoids take longer."""
+        return factor * self.steps < (5000 if self.rate < 0.01 else 50_000)
 
     def _penalty_too_strong(self, given: Outcome) -> Finding | None:
         decay = max(group.get("weight_decay", 0) for group in self.optimizer.param_groups)
-        if self.learns(given) or not (decay or self.penalties):
+        does_well = self.learns(given) and given.loss < 0.7 * (self.probe.chance or math.inf)
+        if does_well or not (decay or self.penalties):
             return None
         free = self.run(penalized=False)
-        helps = self.learns(free) and free.loss < 0.8 * given.loss
+        helps = self.learns(free) and free.loss < 0.7 * given.loss
         if not (helps or given.left < 0.2 * min(free.left, 1)):
             return None
         what = "the penalty" if self.penalties else f"weight_decay={decay:g}"
@@ -160,7 +176,7 @@ class Trials:
             f"At the rate of {self.rate:.3g} the loss {ending}. At {self.rate * factor:.3g} it "
             f"ends at {best.loss:.3g}."
         )
-        return Finding(cause, None, evidence, f"Try lr={self.rate * factor:.1g}.")
+        return Finding(cause, None, evidence, f"Try lr={self.rate * factor:.3g}.")
 
 
 @contextmanager

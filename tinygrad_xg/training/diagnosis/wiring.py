@@ -155,7 +155,7 @@ def _mixing(problem: Problem, axis: int) -> list[str]:
     return [
         name
         for name, out in first.items()
-        if out.shape[axis : axis + 1] == (count,) and out.shape == np.shape(other.get(name))
+        if out.shape[axis : axis + 1] == (count,) and out.shape == np.shape(other.get(name, ()))
         # A model that draws from NumPy, or keeps a state, differs even on the same rows.
         if np.array_equal(out, again.get(name, ()))
         if np.abs(out - other[name])[even].max() > 1e-5 * np.abs(out).max()

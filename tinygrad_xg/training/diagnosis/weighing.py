@@ -12,7 +12,7 @@ from .findings import Diagnosis, Finding
 from .probe import Probe
 from .problem import Problem
 from .symptoms import symptoms
-from .trials import Outcome, Trials, undone
+from .trials import Trials, undone
 
 
 def diagnose(
@@ -24,6 +24,7 @@ def diagnose(
     optimizer: Optimizer | None = None,
     batch_size: int | None = 32,
     penalty: Any = None,
+    schedule: Any = None,
     max_grad_norm: float | None = None,
 ) -> Diagnosis:
     """Find out why a network does not learn, before training or after. Nothing is changed.
@@ -33,6 +34,7 @@ def diagnose(
     loss           called as `loss(model(x), y)`. Without data it is a function of no arguments,
                    or a tensor whose graph `backward` has not yet freed
     optimizer      without one the trials use Adam, and nothing is said of the rate
+    schedule       if you have one. Its base rate is then judged, and not the present one
     max_grad_norm  the norm to which your loop clips the gradients, if it does
 
     >>> X, y = xg.data.moons(200, seed=0)
@@ -52,6 +54,8 @@ def diagnose(
         require_count("batch_size", batch_size)
     problem, penalties = Problem(model, loss, optimizer), as_list(penalty)
     with problem.leaving_no_trace(*penalties):
+        for i, rate in enumerate(schedule.base_lrs if schedule is not None else ()):
+            schedule.optimizer.param_groups[i]["lr"] = rate
         problem.take(X, y, batch_size)
         probe = Probe(problem)
         if not math.isfinite(probe.loss):
@@ -60,12 +64,10 @@ def diagnose(
         if problem.names.keys().isdisjoint(probe.gradients):
             return Diagnosis(findings, "")
         trials = Trials(probe, penalties, max_grad_norm)
-        outcome = trials.run()
-        findings = _weighed(trials, outcome, findings + _those(wiring.rows_mix(problem)))
-        return Diagnosis(findings, trials.describe(outcome))
+        return _weighed(trials, findings + _those(wiring.rows_mix(problem)))
 
 
-def _weighed(trials: Trials, outcome: Outcome, miswired: list[Finding]) -> list[Finding]:
+def _weighed(trials: Trials, miswired: list[Finding]) -> Diagnosis:
     """The faults of wiring, then grave symptoms, then the settings, and last mild symptoms."""
     probe, has_settings = trials.probe, trials.probe.problem.optimizer is not None
     # A trained network may well have saturated or unused units.
@@ -80,20 +82,29 @@ def _weighed(trials: Trials, outcome: Outcome, miswired: list[Finding]) -> list[
         if not (miswired or grave or is_trained):  # Any of those would explain a gradient of 0.
             grave = _those(wiring.zero_gradient(probe, later))
 
-    is_stuck = not trials.learns(outcome)
+    outcome = trials.run()
+    is_stuck, story = not trials.learns(outcome), trials.describe(outcome)
     suspects = grave + mild * is_stuck
     is_scaled = not any(x.cause.startswith("unscaled") for x in grave)
     if has_settings and suspects and is_scaled and (setting := _did_harm(trials)):
-        return [*miswired, setting, *suspects]
-    findings = miswired + grave + _those(trials.harmful_setting(outcome) if has_settings else None)
+        return Diagnosis(_those(*miswired, setting, *suspects), story)
+    findings = _those(*miswired, *grave, trials.harmful_setting(outcome) if has_settings else None)
     if findings or not is_stuck:
-        return findings
-    is_merely_slow, too_low = trials.higher_rates(outcome)
-    return [] if is_merely_slow else mild + _those(too_low if has_settings else None)
+        return Diagnosis(findings, story)
+    higher = trials.lowest_that_learns()
+    if higher is not None and trials.is_merely_slow(higher[0]):
+        hint = f"It is slow: at {higher[0]:.0f} times the rate it ends at {higher[1].loss:.3g}."
+        return Diagnosis([], f"{story} {hint}")
+    too_low = trials.rate_too_low(outcome, higher) if has_settings else None
+    return Diagnosis(_those(*mild, too_low), story)
 
 
 def _those(*findings: Finding | None) -> list[Finding]:
-    return [x for x in findings if x is not None]
+    """Leaves out None, and a cause that has been given already."""
+    first: dict[str, Finding] = {}
+    for finding in filter(None, findings):
+        first.setdefault(finding.cause, finding)
+    return list(first.values())
 
 
 def _did_harm(trials: Trials) -> Finding | None:
