@@ -17,6 +17,8 @@ from tinygrad_xg import nn, optim
 from tinygrad_xg.core import mode, using
 from tinygrad_xg.nn import functional as F
 
+# A random loop may well step with no gradients, or never clear them.
+pytestmark = pytest.mark.filterwarnings("ignore:(step.. changed nothing|the gradients are never)")
 softsign = xg.Op("softsign", lambda x: x / (1 + abs(x)), [lambda g, y, x: g * (1 - abs(y)) ** 2])
 
 
