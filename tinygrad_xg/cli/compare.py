@@ -85,7 +85,15 @@ def _train(
 ) -> dict[str, Any]:
     sgd = xg.optim.SGD(net.parameters(), lr=lr)
     history = xg.fit(
-        net, X, Y, loss=net.error, optimizer=sgd, epochs=epochs, batch_size=batch, shuffle=False
+        net,
+        X,
+        Y,
+        loss=net.error,
+        optimizer=sgd,
+        epochs=epochs,
+        batch_size=batch,
+        shuffle=False,
+        diagnose=False,
     )
     yhat, updates = xg.predict(net, X), len(X) // batch
     passes = next((i for i, loss in enumerate(history.loss, 1) if loss < _GOAL), None)

@@ -57,6 +57,7 @@ class TableModel:
             loss=nn.CrossEntropyLoss() if self.classes else nn.MSELoss(),
             optimizer=optim.Adam(self.network.parameters(), lr=lr),
             penalty=nn.L2Penalty(0.05 / len(X)),  # The fewer the rows, the more it restrains.
+            diagnose=False,
             epochs=epochs or int(np.clip(50_000 * batch_size // len(X), 10, 200)),
             batch_size=batch_size,
             **stopping,
