@@ -22,7 +22,7 @@ DOCS = Path(__file__).parent
 MODULES = (
     "nn", "nn.functional", "nn.init", "optim", "optim.lr_scheduler", "linalg", "data", "book",
     "networks", "cluster", "distance", "sampling", "multiclass", "evaluation", "plots", "teaching",
-    "homework", "checking", "training",
+    "homework", "checking", "training", "distributions", "nn.utils.rnn",
 )  # fmt: skip
 #: A link from a page to a file of the repository that may lie outside docs/.
 UPWARD_LINK = re.compile(r"(?<=\]\()\.\./[^)#]+")

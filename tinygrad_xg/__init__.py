@@ -23,6 +23,7 @@ lazy from . import (
     cluster,
     data,
     distance,
+    distributions,
     evaluation,
     homework,
     multiclass,
@@ -35,7 +36,7 @@ lazy from .checking import AnomalyError, GradcheckError, compare_grads, detect_a
 lazy from .compiler import CompileError
 lazy from .storage import load, load_checkpoint, save, save_checkpoint
 lazy from .teaching import explain, plots
-lazy from .training import DivergedError, History, anneal, fit, fit_restarts, predict
+lazy from .training import DivergedError, History, anneal, diagnose, fit, fit_restarts, predict
 lazy from .transforms import hessian, hvp, jacobian, jvp, per_sample_grad, vmap
 
 __version__ = "0.1.0"
@@ -44,7 +45,7 @@ _INSTEAD = {
     "autograd": "Use xg.grad, xg.gradcheck and xg.Op.",
     "cuda": "Everything runs on the CPU, so leave the device out.",
     "device": "Everything runs on the CPU, so leave the device out.",
-    "utils": "For batches, use xg.fit or xg.data.batches.",
+    "utils": "For batches, use xg.fit, xg.data.batches or xg.data.DataLoader.",
 }
 
 

@@ -267,10 +267,13 @@ class Optimizer:
         for group in state["param_groups"]:  # A group may also hold the user's own notes.
             yield from _differing(self.defaults.keys() & group.keys(), self.defaults, "a group")
         yield from _differing(state["state"], own["state"], "its state")
-        for i, tensors in own["state"].items():
+        for i, (p, tensors) in enumerate(self.state.items()):
             yield from _differing(state["state"][i], tensors, f"parameter {i}")
             for name, x in tensors.items():
-                if (shape := np.shape(state["state"][i][name])) != x.shape:
+                shape = np.shape(state["state"][i][name])
+                # A lazy layer's moments are single zeros until its first step.
+                lazy = name != "step" and {shape, x.shape} == {(), p.shape}
+                if shape != x.shape and not lazy:
                     yield f"{name} of parameter {i} has shape {shape}, not {x.shape}"
 
     def __repr__(self) -> str:
