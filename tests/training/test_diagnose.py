@@ -235,3 +235,12 @@ def test_a_healthy_fit_is_never_diagnosed(monkeypatch):
     xg.fit(**arguments(given["model"], lr=1e-6), epochs=10)  # fine-tuning, with a flat loss
     xg.fit(**arguments(lr=0), epochs=10, diagnose=False)
     assert not calls
+
+
+def test_the_trials_run_on_a_copy_unless_a_closure_holds_the_original():
+    model, seen = network(), set()
+    model.register_forward_hook(lambda module, *_: seen.add(id(module)))
+    assert not xg.diagnose(model, X, y, loss=LOSS).findings and id(model) not in seen
+    outer = Apply(lambda x: model(x))
+    outer.inner = model
+    assert not xg.diagnose(outer, X, y, loss=LOSS).findings

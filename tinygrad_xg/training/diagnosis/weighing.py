@@ -1,10 +1,13 @@
 """`diagnose`: weighing the evidence."""
 
+import copy
 import dataclasses
 import math
 from typing import Any
 
 from ...core import Tensor
+from ...core.graph import reachable
+from ...nn import Module
 from ...optim import Optimizer
 from ..settings import as_list, require_count, require_loss, require_optimizer
 from . import wiring
@@ -52,7 +55,9 @@ def diagnose(
         require_optimizer(optimizer)
     if batch_size is not None:
         require_count("batch_size", batch_size)
-    problem, penalties = Problem(model, loss, optimizer), as_list(penalty)
+    setup = model, loss, optimizer, as_list(penalty), schedule
+    model, loss, optimizer, penalties, schedule = _copied(setup, X, y) or setup
+    problem = Problem(model, loss, optimizer)
     with problem.leaving_no_trace(*penalties):
         for i, rate in enumerate(schedule.base_lrs if schedule is not None else ()):
             schedule.optimizer.param_groups[i]["lr"] = rate
@@ -65,6 +70,23 @@ def diagnose(
             return Diagnosis(findings, "")
         trials = Trials(probe, penalties, max_grad_norm)
         return _weighed(trials, findings + _those(wiring.rows_mix(problem)))
+
+
+def _copied(setup: tuple[Any, ...], X: Any, y: Any) -> tuple[Any, ...] | None:
+    """A copy to work on, which other threads cannot see. None if a copy would not be the same."""
+    model, loss = setup[:2]
+    ours = getattr(loss, "__module__", "").startswith("tinygrad_xg.nn")
+    if y is None or not ours or not isinstance(model, Module):
+        return None  # The user's loss may well look at the original.
+    try:
+        copied = copy.deepcopy(setup)
+        problem = Problem(*copied[:3])
+        with problem.leaving_no_trace():
+            problem.take(X, y, 2)
+            reached = reachable([problem.loss().source])
+    except Exception:  # If the fault is in the arguments, it will be raised again.
+        return None
+    return copied if reached.isdisjoint(model.parameters()) else None  # A closure is not copied.
 
 
 def _weighed(trials: Trials, miswired: list[Finding]) -> Diagnosis:
