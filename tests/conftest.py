@@ -1,0 +1,1 @@
+from tests.browsers import browser, show  # noqa: F401
