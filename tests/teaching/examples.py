@@ -45,6 +45,39 @@ def mlp(**options):
     return xg.explain(loss, **options)
 
 
+def cnn(**options):
+    xg.manual_seed(3)
+    model = nn.Sequential(
+        nn.Conv2d(1, 2, 3), nn.ReLU(), nn.MaxPool2d(2), nn.Flatten(), nn.Linear(8, 2)
+    )
+    image = xg.rand(1, 1, 6, 6, dtype=np.float32)
+    loss = nn.CrossEntropyLoss()(model(image), [1])
+    return xg.explain(loss, **options)
+
+
+def lstm(steps=4, kind=nn.LSTM, **options):
+    xg.manual_seed(0)
+    layer = kind(2, 3)
+    outputs, _ = layer(np.random.default_rng(0).normal(size=(steps, 1, 2)))
+    loss = nn.MSELoss()(outputs[-1], [[1.0, 0.0, 1.0]])
+    return xg.explain(loss, **options)
+
+
+def cells(steps=4, **options):
+    xg.manual_seed(0)
+    cell, state = nn.LSTMCell(2, 3), None
+    for x in xg.randn(steps, 2):
+        state = cell(x, state)
+    return xg.explain(state[0].sum(), **options)
+
+
+def attention(**options):
+    xg.manual_seed(0)
+    layer, x = nn.MultiheadAttention(4, 2, batch_first=True), xg.randn(1, 3, 4)
+    out, _ = layer(x, x, x, is_causal=True)
+    return xg.explain(out.square().mean(), **options)
+
+
 def odd_names(**options):
     return xg.explain(
         sum(xg.tensor(i + 1.0, requires_grad=True, name=n) ** 2 for i, n in enumerate(ODD_NAMES)),

@@ -39,7 +39,7 @@ def test_each_name_has_one_node_and_is_shown_as_typed():
         assert headings.count(name) == 1
         assert f"back to {name}\n" in str(lesson)
         assert f"back to {html.escape(name)}</h2>" in page
-    assert page.count("</script>") == 2  # its own
+    assert page.count("</script>") == 3  # its own
 
 
 def test_drawings_render_with_no_dot_and_are_the_same_in_each_run(tmp_path):
@@ -96,4 +96,4 @@ def test_a_million_values_are_summarised():
     w = xg.arange(10.0**6).reshape(1000, 1000).requires_grad_()
     lesson = xg.explain((2 * w).mean())
     assert nodes(lesson)[0][:4] == ["w", "(1000, 1000)", "value", "0 … 1e6"]
-    assert len(lesson.html()) < 50_000 and "⋱" in str(lesson)
+    assert len(lesson.html()) < len(examples.reused().html()) and "⋱" in str(lesson)

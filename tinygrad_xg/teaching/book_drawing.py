@@ -11,7 +11,7 @@ from .quantities import BookStep
 from .words import Words
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-RADIUS, LAYERS_APART = 33, 220  # points
+RADIUS, LAYERS_APART, NOTE = 34, 225, 16  # points. The last is the size of a label.
 
 
 def indices(index: tuple[int, ...]) -> str:
@@ -28,12 +28,12 @@ def _label_spots(edges: list[tuple[float, float]]) -> list[tuple[float, float]]:
     """A place on each edge for its label, clear of the others. Too many edges get none."""
     if len(edges) > 6:
         return []
-    heights = (0.5, 0.26, 0.74)
+    heights = (0.5, 0.25, 0.75)
     start, end = np.array(edges).T
     along = np.array(list(itertools.product(heights, repeat=len(edges))))  # every way to choose
     x = start + along * (end - start)
     apart = np.abs(x[:, :, None] - x[:, None, :])
-    clashes = (apart < 120) & (along[:, :, None] == along[:, None, :])
+    clashes = (apart < 130) & (along[:, :, None] == along[:, None, :])
     others = start + along[:, :, None] * (end - start)  # where each edge passes a label's height
     covered = np.clip(75 - np.abs(others - x[:, :, None]), 0, None)
     best = np.argmin((1000 * clashes + covered).sum(axis=(1, 2)))
@@ -53,12 +53,14 @@ class BookDrawing:
 
         counts = [len(self.arrays[name]) for name in ("x", "b", "yhat")]
         self.crowded = max(counts) > 2
-        self.gap = 205 if self.crowded else 290
+        self.gap = 205 if self.crowded else 236
         self.places = [self._places(count) for count in counts]
-        left = min(x for row in self.places for _, x in row) - (90 if self.crowded else 80)
+        left = min(x for row in self.places for _, x in row) - (10 if self.crowded else 95)
         for level, layer in enumerate(("input layer", "hidden layer", "output layer")):
-            place = (left, level * LAYERS_APART + (44 if level == 1 and not self.crowded else 0))
-            self._node(f"layer{level}", f"<{font(say(layer), 'faint', 15)}>", place)
+            # Each name lies clear of its layer's edges and notes, and adds little to the width.
+            up = (-52, 0, 58)[level] if self.crowded else (0, 62, 62)[level]
+            place = (left - 70 * (self.crowded and level == 1), level * LAYERS_APART + up)
+            self._node(f"layer{level}", f"<{font(say(layer), 'faint', NOTE)}>", place)
         self._neurons(0, "x", "x", "constant")
         self._neurons(1, "b", "b", "computed")
         self._neurons(2, "yhat", "ŷ", "computed")
@@ -96,10 +98,10 @@ class BookDrawing:
         self.ids[name].append(id)
         if align == "center":  # It lies on an edge, which it must hide.
             style = {"style": "filled", "fillcolor": LIGHT["paper"]}
-            self._node(id, f"<{font(text, colour, 13)}>", place, **style)
+            self._node(id, f"<{font(text, colour, NOTE)}>", place, **style)
         else:
-            width = 124 if align == "left" else 90
-            label = table([f'<td width="{width}" align="{align}">{font(text, colour)}</td>'])
+            width = 126
+            label = table([f'<td width="{width}" align="{align}">{font(text, colour, NOTE)}</td>'])
             self._node(id, label, (place[0] + (width if align == "left" else -width) / 2, place[1]))
 
     def _neurons(self, level: int, name: str, letter: str, role: str) -> None:
@@ -109,7 +111,7 @@ class BookDrawing:
                 self._node(f"dots{level}", f"<{font('· · ·', 'ink', 20)}>", place)
                 continue
             heading = font(letter + indices((i,)).translate(_SUBSCRIPTS), size=18)
-            value = font(self._number(name, (i,)), "value")
+            value = font(self._number(name, (i,)), "value", NOTE)
             label = table([f"<td><b>{heading}</b></td>", f"<td>{value}</td>"])
             style = {
                 "shape": "circle",
@@ -123,11 +125,9 @@ class BookDrawing:
     def _beside(self, level: int, *notes: tuple[str, str]) -> None:
         """A neuron's input and threshold, and then what flows back to them."""
         notes += ((f"delta_{notes[1][0]}", f"Δ{notes[1][1]}"),)
-        spots = [(-37, 10), (-37, -10), (37, 10), (37, -10)]
-        if self.crowded:  # They all go on the right.
-            spots = [(38, 25), (38, 8), (38, -9), (38, -26)]
         for i, x in self.places[level]:
-            for (name, letter), (right, up) in zip(notes, spots, strict=True):
+            right = -40 if x < 0 and not self.crowded else 40  # Of a pair, each has its outer side.
+            for (name, letter), up in zip(notes, (28, 9, -10, -29), strict=True):
                 if i is not None:
                     place = (x + right, level * LAYERS_APART + up)
                     self._note(name, letter, (i,), place, "left" if right > 0 else "right")
@@ -143,13 +143,15 @@ class BookDrawing:
             self.drawing.edge(f"{below}-{i}:n", f"{above}-{j}:s", id=id, arrowhead="none")
         for index, (x, y) in zip(edges, _label_spots(list(edges.values())), strict=False):
             y += level * LAYERS_APART
-            self._note(name, name, index, (x, y + 8), "center")
-            self._note(f"delta_{name}", f"Δ{name}", index, (x, y - 8), "center")
+            self._note(name, name, index, (x, y + 9), "center")
+            self._note(f"delta_{name}", f"Δ{name}", index, (x, y - 9), "center")
 
     def _error(self) -> None:
         top = 2 * LAYERS_APART + 105
         heading = f"<b>{font('E', size=18)}</b>"
-        label = table([f"<td>{heading}</td>", f"<td>{font(self._number('E', ()), 'value')}</td>"])
+        label = table(
+            [f"<td>{heading}</td>", f"<td>{font(self._number('E', ()), 'value', NOTE)}</td>"]
+        )
         style = {"shape": "box", "style": "rounded,filled", "margin": "0.15,0.06"}
         self._node("E", label, (0, top), fillcolor=LIGHT["loss"], **style)
         self.ids["E"], self.ids["E edges"] = ["E"], []

@@ -17,6 +17,7 @@ from .words import Words
 
 #: How many entries of a quantity its table lists.
 ROWS = 8
+_PARAMETERS = ("v", r"\gamma", "w", r"\theta")
 
 
 class Formula(NamedTuple):
@@ -96,6 +97,7 @@ class BookView:
                 slide.known = ids[name]
             slides.append(slide)
         last.lit = [id for name in FORMULAS if name.startswith("delta") for id in ids[name]]
+        last.lit += [id for name in self.step.weights._fields for id in ids[name]]
         return [*slides, last]
 
     def _sample(self) -> Slide:
@@ -106,7 +108,7 @@ class BookView:
             line(say("y"), "y", grid(step.y, self.digits)),
             line(say("eta"), r"\eta", number_tex(step.eta, self.digits)),
         ]
-        for letter, array in zip(("v", r"\gamma", "w", r"\theta"), step.weights, strict=True):
+        for letter, array in zip(_PARAMETERS, step.weights, strict=True):
             label = say("thresholds" if array.ndim == 1 else "weights")
             lines.append(line(label, letter, grid(array, self.digits)))
         return Slide("forward", say("sample"), say("sample text", d=d, q=q, l=l), lines)
@@ -180,7 +182,17 @@ class BookView:
         say, quantities, digits = self.say, self.step.quantities, self.digits + 2
         gap = max(np.abs(q.hand - q.autograd).max() for q in quantities.values())
         lines = [
-            line(say("equation", number="5.5"), "v", r"v + \Delta v", relation=r"\leftarrow"),
+            line(
+                say("new thresholds" if old.ndim == 1 else "new weights"),
+                letter,
+                rf"{letter} + \Delta {letter}",
+                grid(old + quantities["delta_" + letter.lstrip("\\")].hand, digits),
+                relation=r"\leftarrow",
+                result=True,
+            )
+            for letter, old in zip(_PARAMETERS, self.step.weights, strict=True)
+        ]
+        lines += [
             line(say("before"), "E_k", number_tex(quantities["E"].hand, digits)),
             line(say("after"), "E_k", number_tex(self.step.error_after, digits), result=True),
             line(say("difference"), words(say("largest")), number_tex(gap, 2)),

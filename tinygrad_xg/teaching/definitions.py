@@ -64,6 +64,15 @@ class Definitions:
             self.statements[name] = _import(function, name) or self._copy(function, name)
         return name
 
+    def verbatim(self, function: Any) -> None:
+        """Copy one of the functions that were written to be read, with its comments."""
+        source = inspect.getsource(function)
+        tree: Any = _DropAnnotations().visit(ast.parse(source).body[0])
+        body = source.splitlines()[tree.body[0].lineno - 1 :]
+        self.statements[tree.name] = "\n".join(
+            [f"def {tree.name}({ast.unparse(tree.args)}):", *body]
+        )
+
     def _copy(self, function: Any, name: str) -> str:
         try:
             tree = ast.parse(textwrap.dedent(inspect.getsource(function))).body[0]

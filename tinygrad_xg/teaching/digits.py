@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,11 +12,18 @@ from ..ops import Array
 SIDE = 6
 
 
-class Grid(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Grid:
     """The entries of an array as text, and a note on what they leave out."""
 
     rows: list[list[str]]
-    note: str = ""
+    note: str
+    array: Array
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Grid) or self.rows != other.rows:
+            return False
+        return not (self.note or other.note) or np.array_equal(self.array, other.array, True)
 
 
 def number(x: Array, digits: int) -> str:
@@ -52,7 +59,7 @@ def _cells(matrix: Array, digits: int) -> list[list[str]]:
 def grid(array: Array, digits: int) -> Grid:
     """An array as a matrix: a vector is a row, and further axes are stacked as more rows."""
     if array.size == 0:
-        return Grid([[" "]], shape_text(array))
+        return Grid([[" "]], shape_text(array), array)
     length = array.shape[-1] if array.ndim else 1
     sides = (array.size // length, length)
     rows, columns = ([0, 1, 2, n - 1] if n > SIDE else list(range(n)) for n in sides)
@@ -62,7 +69,7 @@ def grid(array: Array, digits: int) -> Grid:
         cells = [[*row[:3], "⋯", row[3]] for row in cells]
     if sides[0] > SIDE:
         cells.insert(3, ["⋱" if cell == "⋯" else "⋮" for cell in cells[0]])
-    return Grid(cells, shape_text(array) if array.ndim > 2 or max(sides) > SIDE else "")
+    return Grid(cells, shape_text(array) if array.ndim > 2 or max(sides) > SIDE else "", array)
 
 
 def summary(array: Array, digits: int) -> list[str]:

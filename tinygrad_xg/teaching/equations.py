@@ -181,6 +181,14 @@ class Equations:
             text += say("broadcast text", **names)
         else:
             lines += [*local, line(say("contribution"), whole, *product, part)]
+        lines += self.sums(step)
+        text += say("uses text", use=step.use, uses=step.uses, **names) * (step.uses > 1)
+        lines[-1] = lines[-1]._replace(result=True)
+        return Slide("backward", say("send", out=out.label, input=step.input.label), text, lines)
+
+    def sums(self, step: Step) -> list[Line]:
+        """What becomes of a step's contribution, unless that is the whole gradient."""
+        say, gradient, lines = self.say, partial(self.loss, step.input), []
         if step.uses > 1:
             terms = [] if step.use == 1 else [self.numbers(step.earlier), "+"]
             terms = terms and [*terms, self._factor(step.contribution)]
@@ -190,12 +198,10 @@ class Equations:
             lines.append(
                 line(say(label), gradient, terms, self.numbers(step.total), relation=relation)
             )
-            text += say("uses text", use=step.use, uses=step.uses, **names)
         if step.hooked:
             changed = self.numbers(step.input.grad)
             lines.append(line(say("hook"), gradient, changed, relation=r"\leftarrow"))
-        lines[-1] = lines[-1]._replace(result=True)
-        return Slide("backward", say("send", out=out.label, input=step.input.label), text, lines)
+        return lines
 
     def _by_slope(self, step: Step) -> tuple[list[Line], list[Any]]:
         """The local derivative, and the product, for a rule that multiplies by a slope."""

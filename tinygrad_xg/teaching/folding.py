@@ -1,5 +1,6 @@
 """Fitting a large graph into few boxes: by module first, and then by runs of ops."""
 
+import collections
 import itertools
 import math
 import re
@@ -24,9 +25,12 @@ def boxes_for(values: list[Value], limit: int) -> list[Box]:
         return [Box([value]) for value in values]
     computed = [value for value in values if value.node]
     paths = _module_paths(computed)
-    # The data stays in sight. Weights and nameless constants go into the box that first uses them.
+    # The data stays in sight, and so do shared weights. The rest goes into the box that uses it.
     apart = [v for v in values if not v.node and not isinstance(v.source, Parameter)]
     apart = [v for v in apart if not re.fullmatch(r"c\d+", v.name)][: limit // 8]
+    uses = collections.Counter(x for v in computed for x in v.operands if isinstance(x, Value))
+    shared = [v for v in values if isinstance(v.source, Parameter) and uses[v] > 1]
+    apart += shared if len(shared) <= limit // 8 else []
     room = max(limit - len(apart), 1)
 
     boxes = [Box([value]) for value in computed]
@@ -43,7 +47,7 @@ def boxes_for(values: list[Value], limit: int) -> list[Box]:
 
     placed = {*apart, *computed}
     for box in boxes:
-        inputs = (x for value in box.values for x in value.inputs if isinstance(x, Value))
+        inputs = (x for value in box.values for x in value.operands if isinstance(x, Value))
         leaves = [x for x in dict.fromkeys(inputs) if x not in placed]
         placed.update(leaves)
         box.values[:0] = leaves
@@ -71,6 +75,6 @@ def _by_module(computed: list[Value], depth: int, paths: dict[int, str]) -> list
 
 
 def _joined(boxes: list[Box]) -> Box:
-    titles = [box.title or box.values[-1].node.op.name for box in (boxes[0], boxes[-1])]
+    titles = [box.title or box.values[-1].label for box in (boxes[0], boxes[-1])]
     values = [value for box in boxes for value in box.values]
     return Box(values, " … ".join(titles)) if len(boxes) > 1 else boxes[0]

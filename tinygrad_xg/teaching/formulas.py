@@ -25,7 +25,7 @@ _TEX_ESCAPES = {c: "\\" + c for c in "#$%&_{}"} | {
     "<": r"\textless{}", ">": r"\textgreater{}", '"': r"\textquotedbl{}", "|": r"\textbar{}",
     "'": r"\textquotesingle{}", "`": r"\textasciigrave{}", "-": "-{}", "\n": " ",
     "ŷ": r"$\hat{y}$", "Δ": r"$\Delta$", "←": r"$\leftarrow$", "→": r"$\rightarrow$",
-    "′": "$'$", "×": r"$\times$", "−": "$-$",
+    "′": "$'$", "×": r"$\times$", "−": "$-$", "∂": r"$\partial$",
 }  # fmt: skip
 _TEX_ESCAPES |= {
     unicodedata.lookup(f"GREEK SMALL LETTER {name.replace('mb', 'm')}"): f"$\\{name}$"
@@ -125,7 +125,8 @@ def _flat(element: ElementTree.Element) -> str:
         case "mfrac", [top, bottom]:
             product = len(element[1]) > 1 and not re.fullmatch(r"∂.*|[\d.e-]+", bottom)  # 2x
             top = f"({top})" if top.startswith("-") else _group(top)
-            return f" {top}/{f'({bottom})' if product else _group(bottom)} "
+            bottom = f"({bottom})" if product else bottom if bottom[:1] == "∂" else _group(bottom)
+            return f" {top}/{bottom} "
         case "msup", [base, power]:
             return base + {"2": "²", "3": "³", "⊤": "ᵀ"}.get(power, f"^{_group(power)}") + " "
         case "msub" | "munder", [base, index]:

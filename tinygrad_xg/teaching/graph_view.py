@@ -1,16 +1,19 @@
-"""Any graph, told op by op: a box for each tensor, and a slide for each op and each step."""
+"""Any graph, told as slides: one for each op and each step, and a few for each built-in layer."""
 
+import itertools
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from .definitions import NotNumPyError
-from .digits import number, shape_text, summary
-from .drawing import LIGHT, MONO, Drawing, blank, font, table
+from .digits import summary
+from .drawing import Drawing
 from .equations import Equations, partial, symbol
-from .folding import Box, boxes_for
+from .graph_drawing import GraphDrawing
+from .layers.grouping import by_layer
 from .record import Step
 from .slides import Slide, line
-from .source import Writer
+from .source import Writer, has_code
 from .values import Value
 from .words import Words
 
@@ -26,98 +29,63 @@ class GraphView:
     def __init__(
         self, values: list[Value], steps: list[Step], say: Words, digits: int, max_nodes: int
     ) -> None:
-        self.values, self.steps, self.say, self.digits = values, steps, say, digits
-        self.loss = values[-1]
+        self.say, self.digits, self.loss = say, digits, values[-1]
         self.title = say("title", loss=self.loss.label)
         # An upstream gradient that was given is that of some loss further on.
         beyond = "L′" if any(value.symbol == "L" for value in values) else "L"
         self.top = self.loss if self.loss.starts_from_one else Value(1, "loss", symbol=beyond)
         self.equations, self.writer = Equations(self.top, say, digits), Writer(values, say)
-        self.boxes = boxes_for(values, max_nodes)
-        self.ids = {value: f"n{i}" for i, box in enumerate(self.boxes) for value in box.values}
-        self.shown = {box.values[-1] for box in self.boxes}
+        self.values, self.steps = by_layer(values, steps)
+        self.drawing = GraphDrawing(self.values, say, digits, max_nodes)
+        self.ids, self.shown, self.legend = (
+            self.drawing.ids,
+            self.drawing.shown,
+            self.drawing.legend,
+        )
 
-    @property
-    def legend(self) -> dict[str, str]:
-        """What each colour in the drawing means."""
-        roles = {_role(box) for box in self.boxes}
-        return {role: self.say(role) for role in LIGHT if role in roles}
-
-    # The drawing
+        self.opened, room = set(), ALL_STEPS
+        for layer in sorted({x.layer: 0 for x in values if x.layer}, key=lambda x: len(x.steps)):
+            layer.tell, room = self.equations, room - len(layer.steps)
+            if room >= 0:
+                self.opened.add(layer)
 
     def graph(self, direction: str = "TB") -> Drawing:
         """A box for each tensor, and an edge for each use of one."""
-        drawing = blank(rankdir=direction, nodesep="0.25", ranksep="0.5")
-        drawing.node_attr.update(shape="box", style="rounded,filled", margin="0.14,0.06")
-        for box in self.boxes:
-            id = self.ids[box.values[-1]]
-            # Graphviz keeps the edges within a group straight, so the ops form a spine.
-            layout = {"group": "ops"} if box.values[-1].node else {}
-            layout |= {"ordering": "in"} if _is_dense(box.values[-1]) else {}
-            drawing.node(id, self._label(box), id=id, fillcolor=LIGHT[_role(box)], **layout)
-        edges = {
-            self._edge(value, position): (self.ids[x], self.ids[value])
-            for value in self.values
-            for position in ((1, 0, 2) if _is_dense(value) else range(len(value.inputs)))
-            if isinstance(x := value.inputs[position], Value) and self.ids[x] != self.ids[value]
-        }
-        for id, ends in edges.items():
-            drawing.edge(*ends, id=id)
-        return drawing
-
-    def _edge(self, value: Value, position: int) -> str:
-        """Both uses in h * h have an edge of their own, unless the graph is folded."""
-        ends = f"{self.ids[value.inputs[position]]}-{self.ids[value]}"
-        return f"{ends}-{position}" if len(self.boxes) == len(self.values) else ends
-
-    def _label(self, box: Box) -> str:
-        value, say = box.values[-1], self.say
-        name, notes = value.label, [value.name] * (value.name != value.symbol)
-        above, heading = [], f"<b>{font(name, size=16)}</b>"
-        if _role(box) == "folded":
-            ops = sum(x.node is not None for x in box.values)
-            size = sum(x.array.size for x in box.values if x.role == "parameter")
-            title = f"<b>{font(box.title or value.node.op.name, size=16)}</b>"
-            above = [title, font(say("ops", ops=ops, parameters=size), "faint", 12)]
-            heading = font(f"→ {name}")
-        elif value.node:
-            names = [x.label if isinstance(x, Value) else number(x, 4) for x in value.inputs]
-            operands = ", ".join(names if len(names) <= 3 else [*names[:2], "…"])
-            heading += font(f" = {value.node.op.name}({operands})")
-        if note := "  ".join([*notes, shape_text(value.array)]).strip():
-            heading += font(f"   {note}", "faint", 12)
-        rows = [f'<td colspan="2">{text}</td>' for text in (*above, heading)]
-        for kind, array in (("value", value.array), ("grad", value.grad)):
-            for i, text in enumerate([] if array is None else summary(array, self.digits)):
-                rows.append(
-                    f'<td align="right">{font("" if i else say(kind) + " ", "faint", 11)}</td>'
-                    f'<td align="left">{font(text, kind, 14, MONO)}</td>'
-                )
-        return table(rows)
-
-    # The slides
+        return self.drawing.draw(direction)
 
     @cached_property
     def slides(self) -> list[Slide]:
-        """The inputs, each op, the start of the backward pass, each step, and the gradients."""
+        """The inputs, the forward pass, the start of the backward pass, its steps, and its end."""
         computed, steps = [value for value in self.values if value.node], self.steps
         first = self._listing("forward", "inputs", [v for v in self.values if not v.node])
-        first.known = [self.ids[value] for value in self.shown if not value.node]
-        first.known.sort()
-        if len(steps) > ALL_STEPS and len(self.boxes) < len(self.values):
-            computed = [value for value in computed if value in self.shown]
+        first.known = sorted(self.ids[value] for value in self.shown if not value.node)
+        if len(steps) > ALL_STEPS and self.drawing.is_folded:
+            computed = [value for value in computed if value in self.shown or value.layer]
             crossing = {
-                self._edge(step.output, step.position): step
+                (self.ids[step.output], self.ids[step.input]): step
                 for step in steps
                 if self.ids[step.output] != self.ids[step.input]
             }
             kept = set(crossing.values())
-            steps = [step for step in steps if step in kept]
+            steps = [step for step in steps if step in kept or step.output.layer]
             first.text += self.say("abridged")
         leaves = [value for value in self.values if not value.node and value.grad is not None]
         last = self._listing("backward", "gradients", leaves)
         last.reached = {self.ids[v]: [] for v in self.values if v in self.shown}
-        return [first, *map(self._forward, computed), self._seed(), *map(self.tell, steps), last]
+
+        slides = [first]
+        for value in computed:
+            if not value.layer:
+                slides.append(self._computes(self._forward(value), [value]))
+            elif value is value.layer.outputs[0]:
+                slides += self._layer_forward(value.layer, slides[-1])
+        slides.append(self._seed())
+        for layer, run in itertools.groupby(steps, lambda step: step.output.layer):
+            if layer:
+                slides += self._layer_backward(layer, list(run), slides[-1])
+            else:
+                slides += [self._sends(self.tell(step), [step]) for step in run]
+        return [*slides, last]
 
     def _listing(self, phase: str, topic: str, values: list[Value]) -> Slide:
         say, numbers = self.say, self.equations.numbers
@@ -132,7 +100,7 @@ class GraphView:
         text = say(f"{topic} text", loss=self.loss.label)
         text += say("more", count=len(values) - LISTED) * (len(values) > LISTED)
         lit = list(dict.fromkeys(self.ids[value] for value in values))
-        return Slide(phase, say(topic), text, lines, lit=lit)
+        return Slide(phase, say(topic), text, lines, lit=lit, muted=self._muted(values))
 
     def _code(self, write: Any, subject: Any) -> str:
         try:
@@ -141,12 +109,11 @@ class GraphView:
             return ""
         return code if len(code) <= 400 else ""
 
+    # Ops
+
     def _forward(self, value: Value) -> Slide:
         slide = self.equations.forward(value)
         slide.code = self._code(self.writer.forward, value)
-        tensors = [i for i, x in enumerate(value.inputs) if isinstance(x, Value)]
-        slide.lit = [self.ids[value], *(self._edge(value, i) for i in tensors)]
-        slide.known = [self.ids[value]] * (value in self.shown)
         return slide
 
     def _seed(self) -> Slide:
@@ -159,23 +126,88 @@ class GraphView:
         return slide
 
     def tell(self, step: Step) -> Slide:
-        """The slide for one step."""
+        """The slide for one step of one op."""
         slide = self.equations.backward(step)
         slide.code = self._code(self.writer.backward, step)
-        id = self.ids[step.input]
-        slide.lit = [id, self.ids[step.output], self._edge(step.output, step.position)]
-        if step.input in self.shown:
-            slide.reached[id] = [] if step.use == step.uses else summary(step.total, self.digits)
         return slide
 
+    # Layers. One that has no slides, in the middle of a long sequence, leaves its cues with the last.
 
-def _is_dense(value: Value) -> bool:
-    """A layer has its weights drawn on one side of its input, and its bias on the other."""
-    return len(value.inputs) == 3 and value.node.op.name == "linear"
+    def _layer_forward(self, layer: Any, previous: Slide) -> list[Slide]:
+        slides = layer.forward()
+        for slide in slides:
+            slide.lit = self._cells(layer, slide)
+            self._computes(slide, layer.outputs)
+            if slide is not slides[-1]:
+                slide.known = []
+        if not slides:
+            previous.known += [self.ids[y] for y in layer.outputs if y in self.shown]
+            return []
+        if layer in self.opened:
+            slides[0].inside = lambda: [*map(self._forward, layer.ops)]
+        if has_code(layer) and layer.shows_sums:
+            slides[0].code = self._code(self.writer.layer_forward, layer)
+        elif len(layer.ops) == 1:
+            slides[0].code = self._code(self.writer.forward, layer.ops[0])
+        return slides
 
+    def _layer_backward(self, layer: Any, steps: list[Step], previous: Slide) -> Iterator[Slide]:
+        told = layer.backward()
+        if not told:
+            previous.reached |= self._reached(steps)
+        for slide, roles in told:
+            inputs = [layer.tensors.get(role) for role in roles.split()]
+            own = [step for step in steps if step.input in inputs]
+            if layer.shows_sums:
+                slide.lines += [line for step in own for line in self.equations.sums(step)]
+                if len(layer.ops) == 1:
+                    ops = (step for step in layer.steps if step.input in inputs)
+                    slide.code = "\n".join(self._code(self.writer.backward, step) for step in ops)
+                if has_code(layer) and slide is told[-1][0]:
+                    slide.code = self._code(lambda x: self.writer.layer_backward(x, steps), layer)
+            if layer in self.opened and slide is told[0][0]:
+                slide.inside = lambda: [*map(self.tell, layer.steps)]
+            slide.lit = self._cells(layer, slide)
+            yield self._sends(slide, own)
 
-def _role(box: Box) -> str:
-    return "folded" if len(box.values) > 1 else box.values[0].role
+    # What happens in the drawing
+
+    def _cells(self, layer: Any, slide: Slide) -> list[str]:
+        """The time steps that a slide is about, or else its whole layer."""
+        if layer not in self.drawing.hubs:
+            return [self.ids[y] for y in layer.outputs]
+        hub, cells = self.drawing.hubs[layer], [cell for cell, _ in layer.cells()]
+        return [hub + cell for cell in slide.lit or cells] if len(cells) > 1 else [hub]
+
+    def _muted(self, values: list[Value]) -> list[str]:
+        return [self.ids[value] for value in values if value not in self.shown]
+
+    def _computes(self, slide: Slide, values: list[Value]) -> Slide:
+        tensors = [i for i, x in enumerate(values[0].operands) if isinstance(x, Value)]
+        slide.lit += [self.ids[value] for value in values]
+        slide.lit += [self.drawing.edge(values[0], i) for i in tensors]
+        slide.known = [self.ids[value] for value in values if value in self.shown]
+        slide.muted = [id for id in self._muted(values) if id not in slide.known]
+        return slide
+
+    def _reached(self, steps: list[Step]) -> dict[str, list[str]]:
+        return {
+            self.ids[step.input]: [] if step.use == step.uses else summary(step.total, self.digits)
+            for step in steps
+            if step.input in self.shown
+        }
+
+    def _sends(self, slide: Slide, steps: list[Step]) -> Slide:
+        slide.lit = [self.ids[step.input] for step in steps] + slide.lit
+        for step in steps:
+            layer = step.output.layer
+            position = layer.inputs.index(step.input) if layer else step.position
+            slide.lit += [self.ids[step.output], self.drawing.edge(step.output, position)]
+        slide.reached = self._reached(steps)
+        slide.muted = [
+            id for id in self._muted([s.input for s in steps]) if id not in slide.reached
+        ]
+        return slide
 
 
 def _named(label: str, value: Value) -> str:

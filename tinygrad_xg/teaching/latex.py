@@ -53,6 +53,7 @@ def _rows(line: Line) -> list[str]:
 
 def slide_latex(slide: Slide) -> str:
     """One slide: its title, its equations and its table."""
+    slide = slide.without_picture()
     rows = " \\\\\n  ".join(row for line in slide.lines for row in _rows(line))
     blocks = [rf"\par\noindent\textbf{{{escape(slide.title)}}}"]
     blocks += [f"\\begin{{align*}}\n  {rows}\n\\end{{align*}}"] * bool(rows)
@@ -63,7 +64,8 @@ def slide_latex(slide: Slide) -> str:
         lines = "".join(f"  {' & '.join(row)} \\\\\n" for row in cells).replace(
             "\n", " \\hline\n", 1
         )
-        blocks.append(f"\\[\\begin{{tabular}}{{lrr}}\n{lines}\\end{{tabular}}\\]")
+        columns = "l".ljust(len(header), "r")
+        blocks.append(f"\\[\\begin{{tabular}}{{{columns}}}\n{lines}\\end{{tabular}}\\]")
     return "\n".join(blocks)
 
 

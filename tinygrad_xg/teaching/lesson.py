@@ -12,6 +12,7 @@ lazy import graphviz
 from ..atomic import write_file
 from ..core import Tensor
 from ..ops import Array
+from .layers.grouping import find_layers
 from .names import user_variables
 from .quantities import BookStep, Quantity, book_step
 from .record import Step, record
@@ -21,7 +22,7 @@ lazy from .book_view import BookView
 lazy from .graph_view import GraphView
 lazy from .latex import lesson_latex
 lazy from .page import framed, page
-lazy from .source import program
+lazy from .source import arguments, program
 lazy from .text import lesson_text
 
 FORMATS = (".html", ".svg", ".png", ".pdf", ".dot", ".tex", ".py", ".txt")
@@ -40,9 +41,10 @@ def explain(
     """Record the backward pass from `loss`, leaving the graph and every `.grad` as they were.
 
     `lang` is "en" or "zh". `gradient` is the upstream gradient, as in `backward`. The error of a
-    `BPNetwork` on one sample is told in the book's symbols, with the learning rate `eta`, unless
-    `view` is "graph"; "book" insists on them. Numbers are shown to `digits` significant digits, and
-    a graph of more than `max_nodes` tensors is drawn folded.
+    `BPNetwork` on one sample is told in the book's symbols, with the learning rate `eta`, and
+    a built-in layer as one step. With `view="graph"` all goes op by op, and "book" insists on the
+    book's symbols. Numbers are shown to `digits` significant digits, and a graph of more than
+    `max_nodes` tensors is drawn folded.
 
     >>> x = xg.tensor(2.0, requires_grad=True)
     >>> h = x**2
@@ -63,7 +65,9 @@ def explain(
         raise ValueError(f"digits is 1 to 17 and max_nodes at least 2, not {digits}, {max_nodes}")
     if not (math.isfinite(eta) and eta > 0):
         raise ValueError(f"eta is a learning rate above 0, not {eta}")
-    values, steps = record(loss, gradient, user_variables())
+    values, steps = record(
+        loss, gradient, user_variables(), list if view == "graph" else find_layers
+    )
     book = None if view == "graph" else book_step(values, eta)
     if view == "book" and book is None:
         raise ValueError(
@@ -118,7 +122,7 @@ class Lesson:
     @property
     def inputs(self) -> dict[str, Array]:
         """The arguments of the function in `source()`, as they were recorded."""
-        return {value.variable: value.array.copy() for value in self._values if not value.node}
+        return {value.variable: value.array.copy() for value in arguments(self._values)}
 
     # The drawing and the media load their libraries, so each is imported when first asked for.
 

@@ -21,6 +21,7 @@ from ..networks.bp import BPNetwork
 from ..nn import Module, Parameter
 from ..ops import activations, losses
 from ..ops.op import PACKAGE
+from .layers import by_hand
 from .values import Value
 
 _ACTIVATIONS = {activations.sigmoid, activations.tanh, activations.relu, activations.softplus}
@@ -166,22 +167,35 @@ def _make_up_names(values: list[Value]) -> None:
     taken = {value.name for value in values}
     numbers: dict[str, Iterator[int]] = collections.defaultdict(lambda: itertools.count(1))
     first = next((value for value in values if value.node and value.node.modules), None)
+    layers = dict.fromkeys(value.layer for value in values if value.layer)
+    wishes: dict[Value, str] = {}
+    for layer in layers:
+        for role, value in layer.tensors.items():
+            # An x is a layer's input, but takes that name only if it is the model's too.
+            if role in layer.letters and (role != "x" or value.source is None):
+                wishes.setdefault(value, layer.letters[role])
+    outside = {x for value in values for x in value.operands if isinstance(x, Value)}
     targets = {value.inputs[1] for value in values if value.node and value.node.op in _LOSSES}
-    for value in values:
+    # What lies inside a layer is numbered last, so that the numbers in the drawing have no gaps.
+    for value in sorted(values, key=lambda x: x not in outside and x is not values[-1]):
         if value.name:
             continue
-        if value.node is None:
+        if value in wishes:
+            letter = wishes[value]
+        elif value.node is None:
             letter = "p" if value.source is not None else "y" if value in targets else "c"
-            if first and value is first.inputs[0] and not isinstance(value.source, Parameter):
+            if first and value is first.operands[0] and not isinstance(value.source, Parameter):
                 letter = "x"
+        elif value.layer and value not in outside:
+            letter = "t"
         elif value.node.op.name in ("linear", "matmul") and value.node.modules:
             letter = "z"
         else:
             letter = "h" if value.node.op in _ACTIVATIONS else "t"
         letter = "L" if value.starts_from_one else letter
-        name = letter if letter in "Lxy" else ""
+        name = "" if letter in tuple("pczht") else letter
         while not name or name in taken:
-            name = f"{letter}{next(numbers[letter])}"
+            name = f"{letter}{'_' * letter[-1].isdigit()}{next(numbers[letter])}"
         value.name = name
 
 
@@ -199,6 +213,8 @@ def _give_symbols(values: list[Value]) -> None:
 
 def _give_variables(values: list[Value]) -> None:
     taken = {"np", "slice", *keyword.kwlist}
+    if any(value.layer for value in values):  # A variable would hide the function of its name.
+        taken |= {name for name in vars(by_hand) if "_" in name} | {"softmax"}
 
     def claim(wish: str) -> str:
         letters = unicodedata.normalize("NFKC", wish)  # as Python itself reads a name

@@ -9,7 +9,8 @@ from typing import Any
 from .digits import Grid
 from .drawing import COLOURS
 from .formulas import to_mathml
-from .slides import Line, Part, Slide, terms
+from .heat_maps import HeatMaps
+from .slides import Chart, Line, Map, Part, Picture, Slide, terms
 from .words import Words
 
 
@@ -17,9 +18,11 @@ def _asset(name: str) -> str:
     return resources.files(__package__).joinpath("assets", name).read_text(encoding="utf-8")
 
 
-def _part(part: Part) -> str:
+def _part(part: Part, maps: HeatMaps | None) -> str:
     if not isinstance(part, Grid):
         return to_mathml(part)
+    if maps and (heat := maps.in_line(part)):
+        return heat
     cells = "".join(f"<i>{_signed(cell)}</i>" for row in part.rows for cell in row)
     matrix = f'<span class="matrix" style="--columns:{len(part.rows[0])}">{cells}</span>'
     return f'<span class="noted">{matrix}<small>{part.note}</small></span>' if part.note else matrix
@@ -29,11 +32,11 @@ def _signed(number: str) -> str:
     return escape(number).replace("-", "−")
 
 
-def _line(line: Line) -> str:
+def _line(line: Line, maps: HeatMaps | None) -> str:
     sides = []
     for i, side in enumerate(line.sides):
         sign = to_mathml(line.relation if i == 1 else "=") * (i > 0)
-        first, *rest = ("".join(map(_part, term)) for term in terms(side))
+        first, *rest = ("".join(_part(x, maps) for x in term) for term in terms(side))
         if line.result and i == len(line.sides) - 1:
             first = f"<mark>{first}</mark>"
         pieces = "".join(f"<span>{piece}</span>" for piece in (sign + first, *rest))
@@ -41,9 +44,23 @@ def _line(line: Line) -> str:
     return f'<div class="line"><dt>{escape(line.label)}</dt><dd>{"".join(sides)}</dd></div>'
 
 
-def _slide(slide: Slide) -> str:
-    html = f"<h2>{escape(slide.title)}</h2><p>{escape(slide.text)}</p>"
-    html += f"<dl>{''.join(map(_line, slide.lines))}</dl>"
+def _picture(picture: Picture, maps: HeatMaps, say: Words) -> str:
+    html = ""
+    for part in picture.parts:
+        if isinstance(part, Map):
+            shown = maps.in_picture(part) or _part(part.shown, None)
+            html += f'<span class="map">{to_mathml(part.label)}{shown}</span>'
+        else:
+            html += part.svg if isinstance(part, Chart) else to_mathml(part) * (part != ",")
+    if picture.start is None:
+        return f'<div class="picture"><div class="row">{html}</div></div>'
+    start, play = json.dumps(picture.start), f'<button class="play">▶ {say("play")}</button>'
+    return f'<div class="picture" data-start="{start}"><div class="row">{html}</div>{play}</div>'
+
+
+def _slide(slide: Slide, maps: HeatMaps | None = None, picture: str = "") -> str:
+    html = f"<h2>{escape(slide.title)}</h2><p>{escape(slide.text)}</p>{picture}"
+    html += f"<dl>{''.join(_line(line, maps) for line in slide.lines)}</dl>"
     if slide.table:
         header, *body = slide.table
         rows = ["".join(f"<th>{escape(text)}</th>" for text in header)]
@@ -77,22 +94,36 @@ def _svg(view: Any) -> str:
 
 def page(view: Any, say: Words) -> str:
     """The whole page for a GraphView or a BookView."""
-    cues = [{"lit": s.lit, "known": s.known, "reached": s.reached} for s in view.slides]
-    labels = ("forward", "backward", "back", "next", "step", "whole", "theme", "keys")
-    blanks = {label: escape(say(label)) for label in labels} | {
+    maps = HeatMaps(say("every number"))
+    # The slides come before their layers' insides, and so get the room for arrays first.
+    main = [
+        _slide(slide, maps, _picture(slide.picture, maps, say) if slide.picture else "")
+        for slide in view.slides
+    ]
+    articles, cues = [], []
+    for slide, article in zip(view.slides, main, strict=True):
+        inside = [_slide(op, maps) for op in slide.inside()] if slide.inside else []
+        articles += [article, *inside]
+        cues.append({key: getattr(slide, key) for key in ("lit", "known", "reached", "muted")})
+        cues[-1]["inside"] = len(inside)
+    labels = "forward,backward,back,next,step,whole,theme,keys,close,open layer,close layer"
+    blanks = {label: escape(say(label)) for label in labels.split(",")} | {
+        "list": say("slides"),
+        "arrays": maps.json(),
+        "digits": str(view.digits),
         "lang": "zh-CN" if say.lang == "zh" else "en",
         "title": escape(view.title),
-        "style": _colours() + _asset("slide.css") + _asset("page.css"),
+        "style": _colours() + _asset("slide.css") + _asset("page.css") + _asset("maps.css"),
         "drawing": _svg(view),
         "legend": "".join(
             f'<li style="--colour:var(--{colour})">{escape(text)}</li>'
             for colour, text in view.legend.items()
         ),
-        "slides": "\n".join(map(_slide, view.slides)),
+        "slides": "\n".join(articles),
         "cues": json.dumps(cues),  # ids and numbers, none of them the user's text
-        "script": _asset("page.js"),
+        "script": _asset("maps.js") + _asset("page.js"),
     }
-    return re.sub(r"\{\{(\w+)\}\}", lambda match: blanks[match[1]], _asset("page.html"))
+    return re.sub(r"\{\{([\w ]+)\}\}", lambda match: blanks[match[1]], _asset("page.html"))
 
 
 def framed(page: str, title: str) -> str:

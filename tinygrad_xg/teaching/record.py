@@ -1,8 +1,8 @@
 """Watching the one real backward pass, and keeping what it did."""
 
 import copy
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -40,13 +40,13 @@ class Step:
     input: Value
     position: int  # of the input, among the op's
     upstream: Array
-    #: This is contribution number `use` of the `uses` that the input gets.
-    use: int
-    #: All the steps to the same input, in their order.
-    siblings: list[Step]
     #: What the rule returned. A sparse gradient is spread out only when read, or the steps of
     #: `x[t]` in a loop would each hold a whole array of zeros.
     _returned: Array | SparseGradient
+    #: This is contribution number `use` of the `uses` that the input gets.
+    use: int = 0
+    #: All the steps to the same input, in their order.
+    siblings: list[Step] = field(default_factory=list)
     #: The sum of the dense contributions up to this one, and whether any was sparse.
     _sum: Array = None
     _sparse: bool = False
@@ -136,7 +136,8 @@ class Step:
     @property
     def hooked(self) -> bool:
         """Whether this step completed the input's gradient, and a hook then changed that."""
-        return self.use == self.uses and not np.array_equal(self.total, self.input.grad, True)
+        last = self.input.has_hooks and self.use == self.uses
+        return last and not np.array_equal(self.total, self.input.grad, True)
 
     @np.errstate(all="ignore")
     def _rule(self, upstream: Array) -> Array:
@@ -173,7 +174,10 @@ class _Recorder(list[backward.RuleCall]):
 
 
 def record(
-    loss: Tensor, gradient: Any, variables: dict[str, Any]
+    loss: Tensor,
+    gradient: Any,
+    variables: dict[str, Any],
+    find_layers: Callable[[list[Value]], list[Value]] = list,
 ) -> tuple[list[Value], list[Step]]:
     """Run the backward pass, and return its values, with the loss last, and its steps."""
     if not isinstance(loss, Tensor):
@@ -189,28 +193,35 @@ def record(
         grads = grad([loss], wanted, [gradient], retain_graph=True, allow_unused=True)
     for value, found in zip(tracked.values(), grads, strict=True):
         value.grad = None if found is None else read_only(found.array)
+        value.has_hooks = bool(value.source.hooks)
+    values = find_layers(values)
     give_names(values, variables)
 
     for value in values:
         value.array = read_only(value.array)
         if value.node:  # A later loss.backward() frees the nodes, so the lesson has its own.
             value.source = copy.copy(value.node)
-    return values, list(_steps(seen, tracked))
+    steps = []
+    for node, position, upstream, raw in seen:
+        output = tracked[id(node)]
+        steps.append(Step(output, output.inputs[position], position, read_only(upstream), raw))
+        if output.layer:
+            output.layer.steps.append(steps[-1])
+    return values, add_up(steps)
 
 
-def _steps(seen: _Recorder, tracked: dict[int, Value]) -> Iterator[Step]:
+def add_up(steps: Iterable[Step]) -> list[Step]:
+    """Give each step its place among those to the same input, and the sum up to there."""
     uses: dict[Value, list[Step]] = {}
-    for use in seen:
-        output = tracked[id(use.node)]
-        input, upstream = output.inputs[use.position], read_only(use.upstream)
-        siblings = uses.setdefault(input, [])
-        step = Step(output, input, use.position, upstream, len(siblings) + 1, siblings, use.raw)
+    for step in (steps := list(steps)):
+        step.siblings = siblings = uses.setdefault(step.input, [])
         if siblings:
             step._sum, step._sparse = siblings[-1]._sum, siblings[-1]._sparse
-        if type(use.raw) is SparseGradient:
+        if type(step._returned) is SparseGradient:
             step._sparse = True
         else:
             part = step.contribution
             step._sum = part if step._sum is None else read_only(step._sum + part)
         siblings.append(step)
-        yield step
+        step.use = len(siblings)
+    return steps

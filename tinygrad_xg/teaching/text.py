@@ -56,7 +56,7 @@ def _equation(line: Line, room: int, encoding: str | None) -> list[str]:
 
 def slide_text(slide: Slide, number: str = "", encoding: str | None = None) -> str:
     """One slide."""
-    indent = " " * len(number)
+    slide, indent = slide.without_picture(), " " * len(number)
     labels = [readable(line.label, encoding) for line in slide.lines]
     margin = max([*map(width_of, labels), 5]) + 2
     lines = _wrap(slide.text, WIDTH - len(indent))

@@ -37,6 +37,15 @@ class Value:
     #: What NumPy code calls it, and its gradient.
     variable: str = ""
     grad_variable: str = ""
+    #: The built-in layer that computed it, as a result or on the way to one.
+    layer: Any = None
+    #: Whether a hook saw its gradient.
+    has_hooks: bool = False
+
+    @property
+    def operands(self) -> list[Any]:
+        """The inputs of its layer, or else of its op."""
+        return self.layer.inputs if self.layer else self.inputs
 
     @property
     def node(self) -> Any:
@@ -82,7 +91,8 @@ def values_behind(loss: Any) -> list[Value]:
             if key not in found:
                 role = "constant" if source is None else "parameter"
                 found[key] = Value(x, role, source, name=name)
-            elif found[key].array is not x and not np.array_equal(found[key].array, x, True):
+            elif not found[key].node and not _same(found[key].array, x):
+                # Only a leaf can change. What compiled code computed may differ by rounding.
                 raise RuntimeError(
                     f"an input of {node} was changed after an earlier op had used it, so it has "
                     "two values in this graph. Explain one forward pass, with no update inside it."
@@ -92,6 +102,10 @@ def values_behind(loss: Any) -> list[Value]:
     values = list(found.values()) or [Value(loss.array, "parameter", loss.source)]
     values[-1].role = "loss"
     return values
+
+
+def _same(a: Array, b: Array) -> bool:
+    return a is b or np.array_equal(a, b, True)
 
 
 def read_only(array: Array) -> Array:

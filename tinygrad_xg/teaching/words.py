@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from .layers.words import LAYER_WORDS
+
 LANGUAGES = ("en", "zh")
 
 WORDS = {
@@ -15,12 +17,18 @@ WORDS = {
     "whole": ("Whole graph", "全图"),
     "theme": ("Light or dark", "浅色或深色"),
     "keys": ("← and → step through it", "按 ← 和 → 逐步查看"),
+    "slides": ("All slides", "全部页面"),
+    "close": ("Close", "关闭"),
+    "open layer": ("Open the layer: op by op", "展开该层：逐个运算"),
+    "close layer": ("Close the layer", "收起该层"),
+    "play": ("Slide the window", "滑动窗口"),
+    "every number": ("Show every number", "查看全部数值"),
     # The drawing
     "constant": ("Constant", "常量"),
     "parameter": ("Parameter", "参数"),
     "computed": ("Computed", "中间结果"),
     "loss": ("Loss", "损失"),
-    "folded": ("Several ops", "多个运算"),
+    "folded": ("Layer, or several ops", "网络层或多个运算"),
     "value": ("value", "数值"),
     "grad": ("grad", "梯度"),
     "ops": ("ops: {ops}, parameters: {parameters:,}", "运算 {ops} 个，参数 {parameters:,} 个"),
@@ -195,6 +203,8 @@ WORDS = {
         "next sample.",
         "四类参数各自加上其更新量。标准 BP 算法随后处理下一个样例。",
     ),
+    "new weights": ("New weights", "新的连接权"),
+    "new thresholds": ("New thresholds", "新的阈值"),
     "before": ("Error before", "更新前的误差"),
     "after": ("Error after", "更新后的误差"),
     "largest": ("largest gap", "最大差值"),
@@ -208,7 +218,7 @@ WORDS = {
     "unripe": ("not ripe", "坏瓜"),
     "wrote": ("Wrote {path}", "已写入 {path}"),
     "open": (". Open it, and step with the arrow keys.", "。打开后可用方向键逐步查看。"),
-}
+} | LAYER_WORDS
 
 
 class Words:

@@ -1,24 +1,27 @@
-"use strict";
-const byId = (id) => document.getElementById(id);
+// A slide's cue says what happens in the drawing, and how many slides of ops lie inside it.
 const cues = JSON.parse(byId("cues").textContent);
-const slides = [...document.querySelectorAll(".xg-slide")];
+const articles = [...document.querySelectorAll(".xg-slide")];
+for (const cue of cues) cue.slides = articles.splice(0, 1 + cue.inside);
 const stage = byId("stage"), svg = stage.querySelector("svg"), panel = byId("panel");
-const firstBackward = slides.findIndex((slide) => slide.classList.contains("backward"));
+const firstBackward = cues.findIndex((cue) => cue.slides[0].classList.contains("backward"));
 const finalText = new Map([...svg.querySelectorAll(".grad")].map((t) => [t, t.textContent]));
-let current = 0, whole = false;
+const phase = (index) => index < firstBackward ? "forward" : "backward";
+// The slide, the op inside it (0 if it is closed), and which of its parts is in sight.
+let current = 0, op = 0, part = 0, parts = [], whole = false;
 
 // The arrowhead for a gradient, which travels against its edge.
-svg.insertAdjacentHTML("afterbegin", `<marker id="tip" viewBox="0 0 10 10" refX="8" refY="5"
-  markerWidth="13" markerHeight="13" markerUnits="userSpaceOnUse" orient="auto-start-reverse">
-  <path d="M0 0L10 5L0 10z" style="fill: var(--grad)"/></marker>`);
+const TIP = `<marker id="tip" viewBox="0 0 10 10" refX="8" refY="5" markerWidth="13"
+  markerHeight="13" markerUnits="userSpaceOnUse" orient="auto-start-reverse">
+  <path d="M0 0L10 5L0 10z" style="fill: var(--grad)"/></marker>`;
+svg.insertAdjacentHTML("afterbegin", TIP);
 
 // The drawing at any slide is the sum of the cues up to it, so stepping back needs no undoing.
-function paint() {
-  for (const part of svg.querySelectorAll(".node, .edge")) {
-    part.classList.remove("lit", "known", "reached", "partial");
+function paint(index) {
+  for (const shape of svg.querySelectorAll(".node, .edge")) {
+    shape.classList.remove("lit", "known", "reached", "partial", "muted");
   }
   const reached = {};
-  for (const cue of cues.slice(0, current + 1)) {
+  for (const cue of cues.slice(0, index + 1)) {
     for (const id of cue.known) byId(id).classList.add("known");
     Object.assign(reached, cue.reached);
   }
@@ -29,18 +32,21 @@ function paint() {
       text.textContent = lines[i] ?? finalText.get(text);
     });
   }
-  for (const id of cues[current].lit) byId(id)?.classList.add("lit");
+  for (const kind of ["lit", "muted"]) cues[index][kind].forEach((id) => byId(id)?.classList.add(kind));
 }
 
 // Show all of the drawing if it stays legible. If not, follow the part that is lit.
 function frame(behavior) {
   const { width, height } = svg.viewBox.baseVal;
-  const legible = parseFloat(getComputedStyle(document.body).fontSize) / 18;
+  const usual = Math.max(1, parseFloat(getComputedStyle(document.body).fontSize) / 18);
+  const least = usual * (innerWidth > 560 ? 0.86 : 0.7);
+  // A drawing that nearly fits takes the width that it needs from the slide.
+  const needed = 100 * (width * least + 20) / innerWidth;
+  document.body.style.setProperty("--drawing", `${needed > 54 ? 44 : Math.max(needed, 42)}%`);
   const room = stage.getBoundingClientRect();
-  const fit = Math.min((room.width - 2) / width, (room.height - 2) / height);
-  const fits = fit >= 0.62 * legible;
-  const across = Math.max((room.width - 16) / width, 0.72 * legible);
-  const scale = whole || fits ? Math.min(fit, 1.6 * legible) : Math.min(across, legible);
+  const fit = Math.min((room.width - 2) / width, (room.height - 2) / height), fits = fit >= least;
+  const across = Math.max((room.width - 16) / width, least);
+  const scale = whole || fits ? Math.min(fit, 1.6 * usual) : Math.min(across, usual);
   svg.style.width = `${width * scale}px`;
   svg.style.height = `${height * scale}px`;
   byId("whole").hidden = fits;
@@ -61,40 +67,91 @@ function frame(behavior) {
   }
 }
 
-// Nobody can scroll a projector from the back row, so a long slide shrinks a little instead.
-function fitSlide() {
-  const slide = slides[current];
-  const [most, least] = innerWidth > innerHeight ? [110, 65] : [100, 90];
-  const overflows = () => panel.scrollHeight > panel.clientHeight
-    || [...slide.querySelectorAll("dd")].some((row) => row.scrollWidth > row.clientWidth + 1);
-  // A product of two matrices is much easier to follow side by side.
-  const splitsProduct = () => [...slide.querySelectorAll(".side:has(.matrix)")].some((side) =>
-    side.children[1]?.offsetLeft <= side.children[0].offsetLeft);
-  for (let size = most; size >= least; size -= 5) {
-    slide.style.fontSize = `${size}%`;
-    if (!overflows() && !(size > 80 && splitsProduct())) break;
+function shrink(element, sizes, tooLarge) {
+  for (const size of sizes) {
+    element.style.fontSize = `${size}em`;
+    if (!tooLarge()) return true;
   }
 }
 
-function show(index, behavior = "smooth") {
-  current = Math.max(0, Math.min(index, slides.length - 1));
-  slides.forEach((slide, i) => slide.classList.toggle("current", i === current));
-  document.body.className = current < firstBackward ? "forward" : "backward";
-  byId("back").disabled = current === 0;
-  byId("next").disabled = current === slides.length - 1;
-  byId("progress").value = current + 1;
-  byId("count").textContent = `${current + 1} / ${slides.length}`;
-  panel.scrollTop = 0;
-  if (location.protocol !== "about:") history.replaceState(null, "", `#${current + 1}`);
-  paint();
-  fitSlide();
-  frame(matchMedia("(prefers-reduced-motion)").matches ? "instant" : behavior);
+// Nobody can scroll a projector from the back row. So a long slide shrinks a little, and if that
+// is not enough, it is shown in parts. Returns the blocks of each part.
+function divide(slide) {
+  const blocks = [...slide.querySelectorAll(".picture, .line, tr:has(td), pre")];
+  const tall = () => panel.scrollHeight > panel.clientHeight;
+  const fitRows = () => {
+    for (const row of slide.querySelectorAll("dd")) {
+      shrink(row, [1.12, 1, 0.9, 0.8, 0.7, 0.6], () => row.scrollWidth > row.clientWidth + 1);
+    }
+    for (const row of slide.querySelectorAll(".picture .row")) {
+      const wraps = () => [...row.children].some((x, i, all) =>
+        i && x.getBoundingClientRect().left < all[i - 1].getBoundingClientRect().left);
+      if (!shrink(row, [1, 0.92, 0.84, 0.76], wraps)) row.style.fontSize = "0.9em";
+    }
+  };
+  slide.querySelectorAll(".later").forEach((block) => block.classList.remove("later"));
+  slide.firstChild.dataset.part = "";
+  if (shrink(slide, [1.1, 1, 0.93, 0.86], () => fitRows() || tall())) return [blocks];
+
+  shrink(slide, [0.93], fitRows);
+  slide.firstChild.dataset.part = " 0/0";
+  blocks.forEach((block) => block.classList.add("later"));
+  const found = [[]];
+  for (const block of blocks) {
+    block.classList.remove("later");
+    if (tall() && found.at(-1).length) {
+      found.at(-1).forEach((earlier) => earlier.classList.add("later"));
+      found.push([]);
+    }
+    found.at(-1).push(block);
+  }
+  return found;
 }
 
-byId("progress").max = slides.length;
-byId("progress").oninput = (event) => show(event.target.value - 1, "instant");
-byId("back").onclick = () => show(current - 1);
-byId("next").onclick = () => show(current + 1);
+function show(index, inside = 0, wanted = 0, behavior = "smooth") {
+  cues[current].slides[op].classList.remove("current");
+  current = Math.max(0, Math.min(index, cues.length - 1));
+  op = Math.min(inside, cues[current].inside);
+  const slide = cues[current].slides[op], number = `${current + 1}${op ? `.${op}` : ""}`;
+  slide.classList.add("current");
+  document.body.className = phase(current);
+  byId("open").hidden = !cues[current].inside;
+  byId("open").textContent = byId("open").dataset[op ? "close" : "open"];
+  byId("progress").value = current + 1;
+  byId("count").textContent = `${number} / ${cues.length}`;
+  // Browsers complain of a page that changes its address many times a second.
+  clearTimeout(show.timer);
+  if (location.protocol !== "about:") {
+    show.timer = setTimeout(() => history.replaceState(null, "", `#${number}`), 100);
+  }
+  paint(current);
+  frame(matchMedia("(prefers-reduced-motion)").matches ? "instant" : behavior);
+  drawMaps(slide);
+  parts = divide(slide);
+  part = Math.min(wanted, parts.length - 1);
+  parts.forEach((blocks, i) => blocks.forEach((block) => block.classList.toggle("later", i !== part)));
+  for (const table of slide.querySelectorAll("table")) {
+    table.rows[0].classList.toggle("later", !parts[part].some((block) => table.contains(block)));
+  }
+  slide.firstChild.dataset.part = parts.length > 1 ? ` ${part + 1}/${parts.length}` : "";
+  panel.scrollTop = 0;
+  byId("back").disabled = current + part === 0;
+  byId("next").disabled = current === cues.length - 1 && part === parts.length - 1;
+}
+
+// One step on or back: through a slide's parts, an open layer's ops, and the slides.
+function step(by) {
+  const end = by > 0 ? 0 : Infinity;
+  if (parts[part + by]) show(current, op, part + by);
+  else if (op && cues[current].slides[op + by]) show(current, op + by, end);
+  else if (cues[current + by]) show(current + by, 0, end);
+}
+
+byId("progress").max = cues.length;
+byId("progress").oninput = (event) => show(event.target.value - 1, 0, 0, "instant");
+byId("back").onclick = () => step(-1);
+byId("next").onclick = () => step(1);
+byId("open").onclick = () => show(current, op ? 0 : 1);
 byId("to-forward").onclick = () => show(0);
 byId("to-backward").onclick = () => show(firstBackward);
 byId("whole").onclick = () => {
@@ -106,19 +163,69 @@ byId("theme").onclick = () => {
   const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   style.colorScheme = (style.colorScheme || preferred) === "dark" ? "light" : "dark";
 };
+byId("list").onclick = () => {
+  const dialog = byId("contents"), list = dialog.querySelector("nav");
+  list.replaceChildren();
+  cues.forEach((cue, i) => add(list, "button", {
+    textContent: `${i + 1}. ${cue.slides[0].firstChild.textContent}`,
+    className: phase(i),
+    ariaCurrent: i === current,
+    onclick: () => { dialog.close(); show(i); },
+  }));
+  dialog.showModal();
+  list.children[current].focus();
+};
+// Each click on a box goes to the next slide that is about it.
+stage.onclick = (event) => {
+  const id = event.target.closest(".node")?.id;
+  const own = [...cues.keys()].filter((i) => cues[i].lit.includes(id));
+  const steps = own.filter((i) => i > 0 && i < cues.length - 1), found = steps.length ? steps : own;
+  if (found.length) show(found.find((i) => i > current) ?? found[0]);
+};
+for (const dialog of document.querySelectorAll("dialog")) {
+  dialog.onclick = (event) => event.target === dialog && dialog.close();
+  dialog.onclose = () => document.activeElement.blur();
+}
+// A clicked button would keep the focus, and Space would then press it again.
+addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
 
 // A presenter's remote control sends PageDown and PageUp.
-const moves = {
-  ArrowRight: 1, ArrowDown: 1, PageDown: 1, ArrowLeft: -1, ArrowUp: -1, PageUp: -1,
-  Home: -Infinity, End: Infinity,
-};
+const moves = { ArrowRight: 1, ArrowDown: 1, PageDown: 1, ArrowLeft: -1, ArrowUp: -1, PageUp: -1 };
 addEventListener("keydown", (event) => {
-  if (event.key in moves && !(event.altKey || event.ctrlKey || event.metaKey)) {
-    event.preventDefault();
-    show(current + moves[event.key]);
-  }
+  const { key, target } = event;
+  if (event.altKey || event.ctrlKey || event.metaKey || document.querySelector("dialog[open]")) return;
+  if (key in moves) step(moves[key]);
+  else if (key === " " && target.tagName !== "BUTTON") step(event.shiftKey ? -1 : 1);
+  else if (key === "Home" || key === "End") show(key === "End" ? Infinity : 0);
+  else return;
+  event.preventDefault();
 });
-const fromAddress = () => show((parseInt(location.hash.slice(1)) || 1) - 1, "instant");
+
+addEventListener("beforeprint", () => {
+  byId("handout").replaceChildren();
+  cues.forEach((cue, i) => {
+    paint(i);
+    const sheet = add(byId("handout"), "section", { className: phase(i) });
+    const drawing = sheet.appendChild(svg.cloneNode(true));
+    const slide = sheet.appendChild(cue.slides[0].cloneNode(true));
+    drawing.removeAttribute("style");
+    drawing.querySelector("marker").id = `tip${i}`; // That of the hidden drawing would not show.
+    if (i >= firstBackward) {
+      drawing.querySelectorAll(".edge.lit").forEach((edge) => edge.style.markerStart = `url(#tip${i})`);
+    }
+    [slide, ...slide.querySelectorAll("dd, .row")].forEach((x) => x.removeAttribute("style"));
+    slide.firstChild.prepend(`${i + 1}. `);
+    slide.querySelectorAll(".heat").forEach((button) => button.replaceChildren());
+    drawMaps(slide);
+  });
+  paint(current);
+});
+addEventListener("afterprint", () => byId("handout").replaceChildren());
+
+function fromAddress() {
+  const [number, inside] = location.hash.slice(1).split(".").map((n) => parseInt(n) || 0);
+  show((number || 1) - 1, Math.max(inside ?? 0, 0), 0, "instant");
+}
 addEventListener("hashchange", fromAddress);
-addEventListener("resize", () => show(current, "instant"));
+addEventListener("resize", () => panel.clientHeight && show(current, op, part, "instant"));
 fromAddress();
