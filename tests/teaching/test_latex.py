@@ -33,7 +33,9 @@ def test_names_are_escaped():
 
 @pytest.mark.system
 @pytest.mark.parametrize("lang", ["en", "zh"])
-@pytest.mark.parametrize("example", ["mazur", "melon", "mlp", "odd_names"])
+@pytest.mark.parametrize(
+    "example", ["mazur", "melon", "mlp", "odd_names", "cnn", "lstm", "attention"]
+)
 def test_the_document_compiles(example, lang, tmp_path):
     getattr(examples, example)(lang=lang).save(tmp_path / "lesson.tex")
     assert "Overfull \\hbox" not in compiled(tmp_path / "lesson.tex")

@@ -11,7 +11,7 @@ from .quantities import BookStep
 from .words import Words
 
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-RADIUS, LAYERS_APART, NOTE = 34, 225, 16  # points. The last is the size of a label.
+RADIUS, LAYERS_APART, NOTE = 34, 250, 16  # points. The last is the size of a label.
 
 
 def indices(index: tuple[int, ...]) -> str:
@@ -28,7 +28,7 @@ def _label_spots(edges: list[tuple[float, float]]) -> list[tuple[float, float]]:
     """A place on each edge for its label, clear of the others. Too many edges get none."""
     if len(edges) > 6:
         return []
-    heights = (0.5, 0.25, 0.75)
+    heights = (0.5, 0.23, 0.77)
     start, end = np.array(edges).T
     along = np.array(list(itertools.product(heights, repeat=len(edges))))  # every way to choose
     x = start + along * (end - start)
@@ -55,11 +55,11 @@ class BookDrawing:
         self.crowded = max(counts) > 2
         self.gap = 205 if self.crowded else 236
         self.places = [self._places(count) for count in counts]
-        left = min(x for row in self.places for _, x in row) - (10 if self.crowded else 95)
+        left = min(x for row in self.places for _, x in row) - (35 if self.crowded else 95)
         for level, layer in enumerate(("input layer", "hidden layer", "output layer")):
             # Each name lies clear of its layer's edges and notes, and adds little to the width.
-            up = (-52, 0, 58)[level] if self.crowded else (0, 62, 62)[level]
-            place = (left - 70 * (self.crowded and level == 1), level * LAYERS_APART + up)
+            up = (-52, 50, 58)[level] if self.crowded else (0, 58, 0)[level]
+            place = (left, level * LAYERS_APART + up)
             self._node(f"layer{level}", f"<{font(say(layer), 'faint', NOTE)}>", place)
         self._neurons(0, "x", "x", "constant")
         self._neurons(1, "b", "b", "computed")
@@ -73,7 +73,7 @@ class BookDrawing:
     def _places(self, count: int) -> list[tuple[int | None, float]]:
         neurons = drawn(count)
         widths = [
-            0.88 if b is None else 0.3 if a is None else 1 for a, b in itertools.pairwise(neurons)
+            0.92 if b is None else 0.36 if a is None else 1 for a, b in itertools.pairwise(neurons)
         ]
         offsets = [0, *itertools.accumulate(widths)]
         return [
@@ -143,8 +143,8 @@ class BookDrawing:
             self.drawing.edge(f"{below}-{i}:n", f"{above}-{j}:s", id=id, arrowhead="none")
         for index, (x, y) in zip(edges, _label_spots(list(edges.values())), strict=False):
             y += level * LAYERS_APART
-            self._note(name, name, index, (x, y + 9), "center")
-            self._note(f"delta_{name}", f"Δ{name}", index, (x, y - 9), "center")
+            self._note(f"delta_{name}", f"Δ{name}", index, (x, y - 11), "center")
+            self._note(name, name, index, (x, y + 11), "center")
 
     def _error(self) -> None:
         top = 2 * LAYERS_APART + 105

@@ -89,6 +89,11 @@ def to_mathml(formula: str) -> str:
     for script in [*root.iter("msub"), *root.iter("msubsup"), *root.iter("msup")]:
         for element in script[1].iter("mo"):  # TeX sets j=1 tight in an index.
             element.attrib |= _TIGHT
+    if re.fullmatch(r"[-+=]|\\(c?dots?|odot|times|to|star|leftarrow)", formula):
+        # Browsers disagree on the space around an operator that stands alone, so CSS sets it.
+        root.set("class", "operator")
+        for element in root.iter("mo"):
+            element.attrib |= _TIGHT
     return ElementTree.tostring(root, encoding="unicode")
 
 
@@ -97,7 +102,7 @@ def _set_as_tex_does(element: ElementTree.Element, before: Any, after: list[Any]
     text = element.text or ""
     if text in ("∂", "Δ"):
         element.tag, element.attrib = "mi", {"mathvariant": "normal"}
-    elif text in ("∑", "∏"):
+    elif text in ("∑", "∏", "⊙", "⨀"):
         element.set("largeop", "false")
     elif text in ("⊤", "(", ")") or (text == "−" and getattr(before, "text", "") in ("(", ",")):
         element.attrib |= _TIGHT

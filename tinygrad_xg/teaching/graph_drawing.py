@@ -54,12 +54,18 @@ class GraphDrawing:
         for value in self.values:
             end, cluster = hubs.get(value.layer, (self.ids[value], None))
             for position in (1, 0, 2) if _has_weights(value) else range(len(value.operands)):
-                if isinstance(x := value.operands[position], Value) and self.ids[x] != end:
-                    edges[self.edge(value, position)] = self.ids[x], end, {"lhead": cluster}
+                x = value.operands[position]
+                if not isinstance(x, Value) or self.ids[x] == end:
+                    continue
+                # In one row, a recurrent layer's many inputs would be too wide for a screen.
+                rows = 1 + position % 3 * (len(value.operands) > 4 and not x.node)
+                style = {"lhead": cluster, "minlen": str(rows) if value.layer in hubs else None}
+                if not (value.layer in hubs and value.layer.repeats(x)):
+                    edges[self.edge(value, position)] = self.ids[x], end, style
             if value.layer in hubs:
                 edges[f"to-{self.ids[value]}"] = end, self.ids[value], {"ltail": cluster}
-        for id, (start, end, clipped) in edges.items():
-            drawing.edge(start, end, id=id, **clipped)
+        for id, (start, end, style) in edges.items():
+            drawing.edge(start, end, id=id, **style)
         return drawing
 
     def _hub(self, drawing: Drawing, layer: Any, id: str) -> tuple[str, str | None]:
@@ -68,6 +74,8 @@ class GraphDrawing:
         style = {"fillcolor": LIGHT["folded"]}
         if len(cells) < 2:
             note = "".join(font(f"  {label}") for _, label in cells)
+            if any(map(layer.repeats, layer.inputs)):
+                note += font(f"  {self.say('same weights')}", "faint", 13)
             drawing.node(id, f"<{title}{note}>", id=id, group="ops", **style)
             return id, None
         with drawing.subgraph(name=f"cluster_{id}") as frame:

@@ -167,8 +167,9 @@ class GraphView:
                     slide.code = self._code(lambda x: self.writer.layer_backward(x, steps), layer)
             if layer in self.opened and slide is told[0][0]:
                 slide.inside = lambda: [*map(self.tell, layer.steps)]
-            slide.lit = self._cells(layer, slide)
-            yield self._sends(slide, own)
+            cells = self._cells(layer, slide)
+            self._sends(slide, own).lit[:0] = cells  # The page keeps the first in sight.
+            yield slide
 
     # What happens in the drawing
 
@@ -198,7 +199,7 @@ class GraphView:
         }
 
     def _sends(self, slide: Slide, steps: list[Step]) -> Slide:
-        slide.lit = [self.ids[step.input] for step in steps] + slide.lit
+        slide.lit = [self.ids[step.input] for step in steps]
         for step in steps:
             layer = step.output.layer
             position = layer.inputs.index(step.input) if layer else step.position

@@ -44,21 +44,21 @@ def _line(line: Line, maps: HeatMaps | None) -> str:
     return f'<div class="line"><dt>{escape(line.label)}</dt><dd>{"".join(sides)}</dd></div>'
 
 
-def _picture(picture: Picture, maps: HeatMaps, say: Words) -> str:
+def _picture(picture: Picture, maps: HeatMaps) -> str:
     html = ""
     for part in picture.parts:
         if isinstance(part, Map):
             shown = maps.in_picture(part) or _part(part.shown, None)
-            html += f'<span class="map">{to_mathml(part.label)}{shown}</span>'
+            html += f'<span class="map"><span>{to_mathml(part.label)}</span>{shown}</span>'
         else:
             html += part.svg if isinstance(part, Chart) else to_mathml(part) * (part != ",")
-    if picture.start is None:
-        return f'<div class="picture"><div class="row">{html}</div></div>'
-    start, play = json.dumps(picture.start), f'<button class="play">▶ {say("play")}</button>'
-    return f'<div class="picture" data-start="{start}"><div class="row">{html}</div>{play}</div>'
+    start = f' data-start="{json.dumps(picture.start)}"' * (picture.start is not None)
+    return f'<div class="picture"{start}>{html}</div>'
 
 
-def _slide(slide: Slide, maps: HeatMaps | None = None, picture: str = "") -> str:
+def _slide(slide: Slide, maps: HeatMaps | None = None) -> str:
+    """Without `maps`, which need the page's script, every array is a matrix."""
+    picture = _picture(slide.picture, maps) if slide.picture and maps else ""
     html = f"<h2>{escape(slide.title)}</h2><p>{escape(slide.text)}</p>{picture}"
     html += f"<dl>{''.join(_line(line, maps) for line in slide.lines)}</dl>"
     if slide.table:
@@ -96,17 +96,14 @@ def page(view: Any, say: Words) -> str:
     """The whole page for a GraphView or a BookView."""
     maps = HeatMaps(say("every number"))
     # The slides come before their layers' insides, and so get the room for arrays first.
-    main = [
-        _slide(slide, maps, _picture(slide.picture, maps, say) if slide.picture else "")
-        for slide in view.slides
-    ]
+    main = [_slide(slide, maps) for slide in view.slides]
     articles, cues = [], []
     for slide, article in zip(view.slides, main, strict=True):
         inside = [_slide(op, maps) for op in slide.inside()] if slide.inside else []
         articles += [article, *inside]
         cues.append({key: getattr(slide, key) for key in ("lit", "known", "reached", "muted")})
         cues[-1]["inside"] = len(inside)
-    labels = "forward,backward,back,next,step,whole,theme,keys,close,open layer,close layer"
+    labels = "forward,backward,back,next,step,whole,theme,keys,play,close,open layer,close layer"
     blanks = {label: escape(say(label)) for label in labels.split(",")} | {
         "list": say("slides"),
         "arrays": maps.json(),

@@ -21,7 +21,7 @@ WORDS = {
     "close": ("Close", "关闭"),
     "open layer": ("Open the layer: op by op", "展开该层：逐个运算"),
     "close layer": ("Close the layer", "收起该层"),
-    "play": ("Slide the window", "滑动窗口"),
+    "play": ("Go through the entries", "逐项演示"),
     "every number": ("Show every number", "查看全部数值"),
     # The drawing
     "constant": ("Constant", "常量"),

@@ -25,7 +25,9 @@ function array(number) {
     // The planes of an array with more axes lie side by side, with a gap between them.
     const across = Math.min(planes, Math.ceil(Math.sqrt(2 * planes * rows / columns)));
     const size = [Math.ceil(planes / across) * (rows + 1) - 1, across * (columns + 1) - 1];
-    arrays[number] = { shape, entries, low, high, scale, rows, columns, across, size };
+    // On the screen, a side counts for at most 40 cells, and a thin one is not lost.
+    const extent = size.map((n) => Math.max(n * Math.min(1, 40 / Math.max(...size)), Math.min(n, 6)));
+    arrays[number] = { shape, entries, low, high, scale, rows, columns, across, size, extent };
   }
   return arrays[number];
 }
@@ -63,16 +65,22 @@ function outline(plane, { size }, className, top, left, height, width) {
 // `cell` is the side of an entry, in em. Where there is room, the numbers are written in.
 function drawMap(button, cell) {
   const map = JSON.parse(button.dataset.map), shown = array(map.shown), [rows, columns] = shown.size;
-  const scale = map.scale ?? shown.scale, side = (n) => `${Math.max(0.9, Math.min(n, 40) * cell)}em`;
-  const plane = add(button, "span", { className: "plane" }, { height: side(rows), width: side(columns) });
+  const scale = map.scale ?? shown.scale, [height, width] = shown.extent.map((n) => `${Math.max(0.9, n * cell)}em`);
+  const plane = add(button, "span", { className: "plane" }, { height, width });
   paintPlane(plane, shown, scale);
+  const tiles = shown.entries.length / (shown.rows * shown.columns);
+  if (tiles > 64) outline(plane, shown, "tile", 0, 0, rows, columns);
+  for (let k = 0; k < tiles && tiles <= 64; k++) {
+    const corner = [Math.floor(k / shown.across) * (shown.rows + 1), k % shown.across * (shown.columns + 1)];
+    outline(plane, shown, "tile", ...corner, shown.rows, shown.columns);
+  }
   for (const [top, left] of map.marks ?? []) outline(plane, shown, "mark", top, left, 1, 1);
   const caption = add(button, "small");
   if (cell >= 1.45 && rows * columns === shown.entries.length) {
     const odd = shown.scale && (shown.scale < 0.095 || shown.scale >= 100);
     const power = odd ? Math.floor(Math.log10(shown.scale)) : 0;
     const cells = add(plane, "span", { className: "cells" }, {
-      gridTemplateColumns: `repeat(${columns}, minmax(0, 1fr))`, fontSize: `${0.38 * cell}em`,
+      gridTemplateColumns: `repeat(${columns}, minmax(0, 1fr))`, fontSize: `${0.37 * cell}em`,
     });
     for (const x of shown.entries.map((x) => x / 10 ** power)) {
       const text = String(Number(x.toFixed(Math.abs(x) < 1 ? 2 : Math.abs(x) < 10 ? 1 : 0)));
@@ -84,7 +92,7 @@ function drawMap(button, cell) {
     add(caption, "i", { textContent: written(shown.low, 2) }, tint(shown.low, scale));
     add(caption, "i", { textContent: written(shown.high, 2) }, tint(shown.high, scale));
     caption.firstChild.after("…");
-    if (!button.closest(".map")) caption.append(` ${shown.shape.join("×")}`);
+    if (!button.closest(".map")) caption.append(`  (${shown.shape.join(", ")})`);
   }
   button.onclick = () => openNumbers(array(map.whole ?? map.shown));
   return { ...map, shown, plane };
@@ -93,14 +101,13 @@ function drawMap(button, cell) {
 // The maps of a picture share one size of cell, so that a window looks like its kernel.
 function drawPicture(picture) {
   const buttons = [...picture.querySelectorAll(".heat")];
-  const sizes = buttons.map((button) =>
-    array(JSON.parse(button.dataset.map).shown).size.map((n) => Math.min(n, 40)));
+  const sizes = buttons.map((button) => array(JSON.parse(button.dataset.map).shown).extent);
   const across = sizes.reduce((sum, size) => sum + size[1], 0), room = 31 - 1.6 * buttons.length;
-  const cell = Math.min(2.3, room / across, 10.5 / Math.max(...sizes.map((size) => size[0])));
+  const cell = Math.min(2.3, room / across, 9.8 / Math.max(...sizes.map((size) => size[0])));
   const least = (size) => buttons.length > 3 ? 0 : Math.min(2.3, 4.5 / Math.max(...size));
   const maps = buttons.map((button, k) => drawMap(button, Math.max(cell, least(sizes[k]))));
   const leader = maps.find(({ window: w }) => w && `${w.down},${w.across},${w.size}` === "1,0,0,1,1,1");
-  if (!picture.dataset.start || !leader) return picture.querySelector(".play")?.remove();
+  if (!picture.dataset.start || !leader) return;
 
   const move = (i, j) => {
     picture.querySelectorAll(".window").forEach((frame) => frame.remove());
@@ -128,7 +135,7 @@ function drawPicture(picture) {
     const along = (part, count) => Math.max(0, Math.min(count - 1, Math.floor(part * count)));
     move(along((clientY - box.top) / box.height, rows), along((clientX - box.left) / box.width, columns));
   };
-  picture.querySelector(".play").onclick = () => {
+  picture.play = () => {
     if (timer) return rest();
     let k = 0;
     const next = () => k < places ? move(Math.floor(k / columns), k++ % columns) : rest();
@@ -142,8 +149,8 @@ function drawMaps(slide) {
   if (!slide.querySelector(".heat:empty")) return;
   slide.querySelectorAll(".picture:has(.heat)").forEach(drawPicture);
   for (const button of slide.querySelectorAll(".heat:empty")) {
-    const [rows, columns] = array(JSON.parse(button.dataset.map).shown).size.map((n) => Math.min(n, 40));
-    drawMap(button, Math.min(0.8, 3.2 / rows, 8 / columns));
+    const [rows, columns] = array(JSON.parse(button.dataset.map).shown).extent;
+    drawMap(button, Math.min(0.8, 3.6 / rows, 10 / columns));
   }
 }
 

@@ -39,10 +39,12 @@ function paint(index) {
 function frame(behavior) {
   const { width, height } = svg.viewBox.baseVal;
   const usual = Math.max(1, parseFloat(getComputedStyle(document.body).fontSize) / 18);
-  const least = usual * (innerWidth > 560 ? 0.86 : 0.7);
-  // A drawing that nearly fits takes the width that it needs from the slide.
-  const needed = 100 * (width * least + 20) / innerWidth;
-  document.body.style.setProperty("--drawing", `${needed > 54 ? 44 : Math.max(needed, 42)}%`);
+  const label = Number(svg.querySelector(".value")?.getAttribute("font-size") ?? 14);
+  const least = usual * (innerWidth > 560 ? 12.5 : 10) / label;
+  // The drawing takes the width that it needs from the slide, if that shows all of it.
+  const needed = 100 * (width * least + 20) / innerWidth, tall = height * least > stage.clientHeight;
+  const most = tall || panel.querySelector(".picture") ? 50 : 62;
+  document.body.style.setProperty("--drawing", `${needed > most ? 46 : Math.max(needed, label > 14 ? 52 : 42)}%`);
   const room = stage.getBoundingClientRect();
   const fit = Math.min((room.width - 2) / width, (room.height - 2) / height), fits = fit >= least;
   const across = Math.max((room.width - 16) / width, least);
@@ -83,7 +85,7 @@ function divide(slide) {
     for (const row of slide.querySelectorAll("dd")) {
       shrink(row, [1.12, 1, 0.9, 0.8, 0.7, 0.6], () => row.scrollWidth > row.clientWidth + 1);
     }
-    for (const row of slide.querySelectorAll(".picture .row")) {
+    for (const row of slide.querySelectorAll(".picture")) {
       const wraps = () => [...row.children].some((x, i, all) =>
         i && x.getBoundingClientRect().left < all[i - 1].getBoundingClientRect().left);
       if (!shrink(row, [1, 0.92, 0.84, 0.76], wraps)) row.style.fontSize = "0.9em";
@@ -91,7 +93,8 @@ function divide(slide) {
   };
   slide.querySelectorAll(".later").forEach((block) => block.classList.remove("later"));
   slide.firstChild.dataset.part = "";
-  if (shrink(slide, [1.1, 1, 0.93, 0.86], () => fitRows() || tall())) return [blocks];
+  const legible = (size) => size * parseFloat(getComputedStyle(panel).fontSize) >= 13.5;
+  if (shrink(slide, [1.1, 1, 0.93, 0.86, 0.8].filter(legible), () => fitRows() || tall())) return [blocks];
 
   shrink(slide, [0.93], fitRows);
   slide.firstChild.dataset.part = " 0/0";
@@ -100,8 +103,11 @@ function divide(slide) {
   for (const block of blocks) {
     block.classList.remove("later");
     if (tall() && found.at(-1).length) {
-      found.at(-1).forEach((earlier) => earlier.classList.add("later"));
-      found.push([]);
+      // A picture stays beside the lines that follow, if there is room for both.
+      const pictures = blocks.filter((x) => x.dataset.start && !x.classList.contains("later"));
+      found.at(-1).forEach((earlier) => earlier.classList.toggle("later", !pictures.includes(earlier)));
+      if (tall()) pictures.pop()?.classList.add("later");
+      found.push(pictures);
     }
     found.at(-1).push(block);
   }
@@ -127,12 +133,14 @@ function show(index, inside = 0, wanted = 0, behavior = "smooth") {
   paint(current);
   frame(matchMedia("(prefers-reduced-motion)").matches ? "instant" : behavior);
   drawMaps(slide);
+  byId("play").hidden = !slide.querySelector(".picture")?.play;
   parts = divide(slide);
   part = Math.min(wanted, parts.length - 1);
-  parts.forEach((blocks, i) => blocks.forEach((block) => block.classList.toggle("later", i !== part)));
+  for (const block of parts.flat()) block.classList.toggle("later", !parts[part].includes(block));
   for (const table of slide.querySelectorAll("table")) {
     table.rows[0].classList.toggle("later", !parts[part].some((block) => table.contains(block)));
   }
+  byId("play").disabled = !slide.querySelector(".picture:not(.later)");
   slide.firstChild.dataset.part = parts.length > 1 ? ` ${part + 1}/${parts.length}` : "";
   panel.scrollTop = 0;
   byId("back").disabled = current + part === 0;
@@ -151,6 +159,7 @@ byId("progress").max = cues.length;
 byId("progress").oninput = (event) => show(event.target.value - 1, 0, 0, "instant");
 byId("back").onclick = () => step(-1);
 byId("next").onclick = () => step(1);
+byId("play").onclick = () => panel.querySelector(".current .picture").play();
 byId("open").onclick = () => show(current, op ? 0 : 1);
 byId("to-forward").onclick = () => show(0);
 byId("to-backward").onclick = () => show(firstBackward);
@@ -213,7 +222,7 @@ addEventListener("beforeprint", () => {
     if (i >= firstBackward) {
       drawing.querySelectorAll(".edge.lit").forEach((edge) => edge.style.markerStart = `url(#tip${i})`);
     }
-    [slide, ...slide.querySelectorAll("dd, .row")].forEach((x) => x.removeAttribute("style"));
+    [slide, ...slide.querySelectorAll("dd, .picture")].forEach((x) => x.removeAttribute("style"));
     slide.firstChild.prepend(`${i + 1}. `);
     slide.querySelectorAll(".heat").forEach((button) => button.replaceChildren());
     drawMaps(slide);

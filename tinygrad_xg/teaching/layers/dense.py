@@ -157,11 +157,13 @@ class Embedding(Formulas):
 
 class Dropout(Formulas):
     name, takes = "dropout", "x"
+    letters: ClassVar = {**Formulas.letters, "mask": "mask"}
     formulas: ClassVar = [("#y[i]", r"#x[i] \cdot \frac{m[i]}{1 - p}")]
     derivatives: ClassVar = {"x": [("#dx[i]", r"#dy[i] \cdot \frac{m[i]}{1 - p}")]}
 
     def __init__(self, arguments: Any, results: Any, ops: Any) -> None:
         super().__init__(arguments[:1], results, ops)  # The rest only seeds the mask.
+        self.tensors["mask"] = ops[-1].inputs[1]
 
 
 def _normalizing(over: str) -> tuple[list[tuple[str, str]], dict[str, list[tuple[str, str]]]]:

@@ -73,6 +73,10 @@ class Layer:
         """None leaves it to be written op by op."""
         return None
 
+    def repeats(self, value: Value) -> bool:
+        """Whether this input is a weight that the drawing has already joined to an earlier call."""
+        return False
+
     def cells(self) -> list[tuple[str, str]]:
         """The time steps that the drawing shows, each as an id and a label."""
         return []
@@ -134,7 +138,7 @@ class Layer:
 
         def parts(side: Any) -> list[Part]:
             if isinstance(side, str):
-                return [self.tex(piece.strip()) for piece in side.split(";")]
+                return [self.tex(re.sub(r"\]$", r"] \\,", piece)) for piece in side.split(";")]
             return side if isinstance(side, list) else [self.tell.numbers(side)]
 
         sent = re.match(r"#d([A-Za-z]+)", left)

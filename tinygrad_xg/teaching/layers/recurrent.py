@@ -293,6 +293,9 @@ class Cell(Sweep):
             self.chain = before.chain
             self.chain.append(self)
 
+    def repeats(self, value: Value) -> bool:
+        return self is not self.chain[0] and any(self.tensors.get(w) is value for w in WEIGHTS)
+
     def _sequence(self) -> tuple[Array, list[Array]]:
         return [self["x"]], [self[s] for s in self.states]
 

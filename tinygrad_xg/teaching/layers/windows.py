@@ -237,11 +237,15 @@ class MaxPool(Sliding):
     def _portion(self) -> str:
         return rf"\frac{{[#x{self.at(*'ncrs')} = #y{self.at(*'ncij')}]}}{{m}}"
 
-    def _winners(self, plane: Array) -> list[tuple[int, int]]:
-        """The entries that win a window outright, unless they are too many to make out."""
+    def _winners(self, plane: Array, start: tuple[int, ...]) -> list[tuple[int, int]]:
+        """The entries that win a window outright. Of a large plane, only that window's."""
         wins = 1.0 * (self._portions(plane) == 1)
+        if plane.size > 400:
+            wins[np.arange(len(wins)) != start[0]] = wins[
+                :, np.arange(wins.shape[1]) != start[1]
+            ] = 0
         won = fold(wins, shape=plane.shape, stride=self.stride, dilation=self.dilation)
-        return [(int(r), int(s)) for r, s in np.argwhere(won)] if plane.size <= 1024 else []
+        return [(int(r), int(s)) for r, s in np.argwhere(won)]
 
     def _slide(self, key: str, lines: Any, picture: Picture, n: int, c: int) -> Slide:
         slide = self.slide(key, lines, picture)
@@ -258,7 +262,7 @@ class MaxPool(Sliding):
             self.line("formula", "#y" + self.at(*"ncij"), formula),
             self.line("one entry", "#y" + self.at(n, c, i, j), worked, y[n, c, i, j], result=True),
         ]
-        image = self.map("#x", plane, self.window, marks=self._winners(plane))
+        image = self.map("#x", plane, self.window, marks=self._winners(plane, (i, j)))
         picture = Picture([image, r"\to", self.map("#y", y[n, c], ENTRY)], (i, j))
         return [self._slide(self.name, lines, picture, n, c)]
 
@@ -266,7 +270,8 @@ class MaxPool(Sliding):
         n, c, r, s = self.focus(dx := self.images(self.grad("x")))
         dy, plane = self.images(self.grad("y"))[n, c], self.images(self["x"])[n, c]
         plane, places = self.padded(plane, self.fill), self.covering(r, s)
-        portions, marks = self._portions(plane), self._winners(plane)
+        start = places[0][:2] if places else (0, 0)
+        portions, marks = self._portions(plane), self._winners(plane, start)
         worked = self.products([portions[at] for at in places], [dy[at[:2]] for at in places])
         formula = f"{self.over_covering};{self._portion()};#dy{self.at(*'ncij')}"
         entry = "#dx" + self.at(n, c, r, s)
@@ -277,7 +282,7 @@ class MaxPool(Sliding):
         image = self.map("#x", plane, self.window, marks=marks)
         sent = self.map("#dx", self.padded(dx[n, c], np.nan), self.window, marks=marks)
         parts = [self.map("#dy", dy, ENTRY), ",", image, r"\to", sent]
-        picture = Picture(parts, places[0][:2] if places else (0, 0))
+        picture = Picture(parts, start)
         return [(self._slide(f"{self.name} back", lines, picture, n, c), "x")]
 
     def code(self) -> Code | None:

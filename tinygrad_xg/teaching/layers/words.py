@@ -54,6 +54,7 @@ LAYER_WORDS = {
     "weighted sum": ("Weighted sum", "加权和"),
     "sent to h": ("To the h before", "传给前一步的 h"),
     "sent to c": ("To the c before", "传给前一步的 c"),
+    "same weights": ("same weights", "权重相同"),
     "time": ("Time step t", "时间步 t"),
     "padded": (" Outside its edges the input counts as 0.", "输入的边界之外按 0 计。"),
     "groups": (
