@@ -181,9 +181,9 @@ def test_a_compiled_step_gives_the_same_lesson():
 
 
 def test_a_layer_keeps_what_it_saw_and_a_hook_counts():
-    kernel, image = xg.ones(1, 1, 2, 2).requires_grad_(), xg.ones(1, 1, 3, 3)
+    kernel, image = xg.ones(1, 1, 2, 2).requires_grad_(), np.ones((1, 1, 3, 3))
     kernel.register_hook(lambda grad: grad.clip(-1, 1))
-    loss = F.conv2d(image, kernel).sum()
+    loss = F.conv2d(image, kernel, [0.0], stride=[1, 1]).sum()
     image[...] = 0
     lesson = xg.explain(loss)
     value, grads = examples.run(lesson)

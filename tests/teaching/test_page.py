@@ -10,7 +10,6 @@ from tests.browsers import OLD_PROJECTOR, PHONE, PROJECTOR
 from tests.teaching import examples
 
 pytestmark = pytest.mark.system
-SCREENS = {"projector": PROJECTOR, "4:3": OLD_PROJECTOR, "phone": PHONE}
 
 
 def title(page):
@@ -96,10 +95,11 @@ FAULTS = """() => {
 @pytest.mark.parametrize("lang", ["en", "zh"])
 @pytest.mark.parametrize("example", ["mazur", "melon", "mlp", "cnn", "lstm", "cells", "attention"])
 def test_every_slide_fits_with_its_lit_part_in_sight(show, example, lang):
-    html = getattr(examples, example)(lang=lang).html()
-    for name, screen in SCREENS.items():
-        with show(html, screen) as page:
-            assert page.evaluate(FAULTS) == [], name
+    with show(getattr(examples, example)(lang=lang).html()) as page:
+        for width, height in (PROJECTOR, OLD_PROJECTOR, PHONE):
+            page.set_viewport_size({"width": width, "height": height})
+            page.keyboard.press("Home")
+            assert page.evaluate(FAULTS) == [], width
 
 
 def test_the_books_drawing_is_whole_and_legible_on_an_old_projector(show):

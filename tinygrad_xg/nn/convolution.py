@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..core import Tensor, composite
 from ..ops.einsum import contract
 from ..ops.windows import Lengths, fold, spans, unfold
@@ -131,6 +133,16 @@ def painted(lengths: Lengths, size: Lengths, stride: Lengths, dilation: Lengths)
     return tuple((n - 1) * step + span for n, step, span in axes)
 
 
+def _tensors(input: Any, weight: Any, bias: Any) -> tuple[Tensor, Tensor, Any]:
+    """A lesson shows what `convolve` was given, so that must not be a list, or change later."""
+    x = as_floats(input, weight := as_floats(weight))
+    return (
+        x,
+        weight,
+        bias if bias is None else as_tensor(bias, np.result_type(x.dtype, weight.dtype)),
+    )
+
+
 def conv1d(
     input: Any,
     weight: Any,
@@ -145,7 +157,7 @@ def conv1d(
     >>> F.conv1d([[[1.0, 2.0, 4.0]]], [[[-1.0, 1.0]]])
     tensor([[[1., 2.]]])
     """
-    return convolve(1, input, weight, bias, stride, padding, dilation, groups)
+    return convolve(1, *_tensors(input, weight, bias), stride, padding, dilation, groups)
 
 
 def conv2d(
@@ -162,7 +174,7 @@ def conv2d(
     >>> F.conv2d(xg.ones(1, 1, 2, 3), xg.ones(1, 1, 2, 2))
     tensor([[[[4., 4.]]]])
     """
-    return convolve(2, input, weight, bias, stride, padding, dilation, groups)
+    return convolve(2, *_tensors(input, weight, bias), stride, padding, dilation, groups)
 
 
 def conv_transpose1d(

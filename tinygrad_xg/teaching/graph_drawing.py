@@ -70,7 +70,7 @@ class GraphDrawing:
 
     def _hub(self, drawing: Drawing, layer: Any, id: str) -> tuple[str, str | None]:
         """Draw a layer, unrolled if it has time steps. Gives the node and frame for its edges."""
-        title, cells = f"<b>{font(self.say(layer.name), size=16)}</b>", layer.cells()
+        title, cells = f"<b>{font(layer.title(self.say), size=16)}</b>", layer.cells()
         style = {"fillcolor": LIGHT["folded"]}
         if len(cells) < 2:
             note = "".join(font(f"  {label}") for _, label in cells)
@@ -103,7 +103,7 @@ class GraphDrawing:
             above += [font(_listed(weights), "faint", 13)] * bool(weights)
             heading = font(f"→ {name}")
         elif value.layer and value.layer not in self.hubs:
-            heading += font(f" = {say(value.layer.name)}({_listed(value.operands)})")
+            heading += font(f" = {value.layer.title(say)}({_listed(value.operands)})")
         elif value.node and not value.layer:
             heading += font(f" = {value.node.op.name}({_listed(value.inputs)})")
         rows = [f'<td colspan="2">{text}</td>' for text in (*above, heading)]

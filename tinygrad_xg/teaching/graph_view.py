@@ -131,7 +131,7 @@ class GraphView:
         slide.code = self._code(self.writer.backward, step)
         return slide
 
-    # Layers. One that has no slides, in the middle of a long sequence, leaves its cues with the last.
+    # Layers. A cell in the middle of a long sequence has no slides, so the last takes its cues.
 
     def _layer_forward(self, layer: Any, previous: Slide) -> list[Slide]:
         slides = layer.forward()

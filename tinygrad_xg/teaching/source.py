@@ -196,8 +196,8 @@ def _statements(values: list[Value], steps: list[Step], writer: Writer) -> Itera
                 yield writer.forward(current)
         yield f"\n# {say('backward')}"
         yield writer.seed(values[-1])
-        for current, run in itertools.groupby(steps, lambda step: step.output):
-            if isinstance((own := list(run))[0], LayerStep):
+        for current, group in itertools.groupby(steps, lambda step: step.output):
+            if isinstance((own := list(group))[0], LayerStep):
                 yield writer.layer_backward(current.layer, own)
             else:
                 yield from map(writer.backward, own)

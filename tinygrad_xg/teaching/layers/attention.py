@@ -80,7 +80,7 @@ class Heads(Attending):
         made, grads = (", ".join(f"{{{d}{role}}}" for role in roles) for d in ("", "d"))
         return Code(
             f"[{made}] = split_heads({{x}}, {{W}}, {{b}}, {parts}, heads={heads}, order={order})",
-            f"{{dx}}, {{dW}}, {{db}} = split_heads_backward([{grads}], {{x}}, {{W}}, order={order})",
+            f"{{dx}}, {{dW}}, {{db}} = split_heads_backward([{grads}], {{x}}, {{W}}, {order})",
             [by_hand.split_heads, by_hand.split_heads_backward],
         )
 

@@ -44,9 +44,9 @@ def conv2d_backward(
     dout: Array, x: Array, kernel: Array, stride: Any = (1, 1), padding: Any = ((0, 0), (0, 0))
 ) -> Any:
     """The kernel was used at every place, so its gradient is a sum over the patches."""
-    (top, _), (left, _), (height, width) = *padding, x.shape[2:]
+    top, left, height, width = padding[0][0], padding[1][0], x.shape[2], x.shape[3]
     x = np.pad(x, [(0, 0), (0, 0), *padding])
-    dx, dkernel = np.zeros(x.shape, dout.dtype), np.zeros_like(kernel)
+    dx, dkernel = np.zeros_like(x), np.zeros_like(kernel)
     for i, j, rows, columns in windows(x, kernel.shape[2:], stride):
         dkernel += np.einsum("no,ncuv->ocuv", dout[:, :, i, j], x[:, :, rows, columns])
         dx[:, :, rows, columns] += np.einsum("no,ocuv->ncuv", dout[:, :, i, j], kernel)
@@ -67,7 +67,7 @@ def max_pool_backward(
     dout: Array, x: Array, size: Any, stride: Any, padding: Any = ((0, 0), (0, 0))
 ) -> Array:
     """Each window's winner gets its gradient. Entries that tie share it."""
-    (top, _), (left, _), (height, width) = *padding, x.shape[2:]
+    top, left, height, width = padding[0][0], padding[1][0], x.shape[2], x.shape[3]
     x = np.pad(x, [(0, 0), (0, 0), *padding], constant_values=-np.inf)
     dx = np.zeros_like(x)
     for i, j, rows, columns in windows(x, size, stride):
@@ -92,9 +92,10 @@ def mean_pool_backward(
     dout: Array, x: Array, size: Any, stride: Any, padding: Any = ((0, 0), (0, 0))
 ) -> Array:
     """Each window's gradient is spread evenly over its entries."""
-    (top, _), (left, _), (height, width) = *padding, x.shape[2:]
-    dx = np.pad(np.zeros_like(x), [(0, 0), (0, 0), *padding])
-    for i, j, rows, columns in windows(dx, size, stride):
+    top, left, height, width = padding[0][0], padding[1][0], x.shape[2], x.shape[3]
+    x = np.pad(x, [(0, 0), (0, 0), *padding])
+    dx = np.zeros_like(x)
+    for i, j, rows, columns in windows(x, size, stride):
         dx[:, :, rows, columns] += dout[:, :, i, j, None, None] / (size[0] * size[1])
     return dx[:, :, top : top + height, left : left + width]
 

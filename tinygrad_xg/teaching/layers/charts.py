@@ -13,10 +13,10 @@ def _text(x: float, y: float, text: str, index: object = "", kind: str = "") -> 
     return f'<text x="{x:.1f}" y="{y:.1f}" class="{kind}">{escape(text)}{below}</text>'
 
 
-def _arrow(start: complex, end: complex, kind: str = "") -> str:
+def _arrow(start: complex, end: complex) -> str:
     back = (start - end) / abs(start - end) * 8
     points = (start, end, end + back * (1 + 0.5j), end, end + back * (1 - 0.5j))
-    return f'<polyline class="{kind}" points="{" ".join(f"{p.real},{p.imag}" for p in points)}"/>'
+    return f'<polyline points="{" ".join(f"{p.real},{p.imag}" for p in points)}"/>'
 
 
 def unrolled(
@@ -32,7 +32,7 @@ def unrolled(
         kind, last = "lit" if k == current else "" if done else "waiting", k
         arrows = [(x + 35 + 112j, x + 35 + 88j), (x + 35 + 46j, x + 35 + 22j)]
         arrows += [(x - 54 + 1j * y, x - 2 + 1j * y) for y in ((56, 74) if has_c else (67,))]
-        drawn = [_arrow(*ends[:: -1 if backward else 1]) for ends in arrows]
+        drawn = [_arrow(b, a) if backward else _arrow(a, b) for a, b in arrows]
         parts += [
             f'<g class="{kind}"><rect x="{x}" y="46" width="70" height="42" rx="8"/>',
             *drawn,

@@ -4,9 +4,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from ... import nn
 from ...ops import Array
 from ..formulas import words
 from ..slides import Picture, Slide, Window
+from ..words import Words
 from .layer import Layer, index, largest
 
 #: A window that stays on the entry (i, j) of a result.
@@ -188,8 +190,12 @@ class LayerNorm(Formulas):
     name, takes = "layer norm", "x axes W b"
     formulas, derivatives = _normalizing("k")
 
+    @property
+    def fits(self) -> bool:
+        return {"W", "b"} <= self.tensors.keys()
 
-class BatchNorm(Formulas):
+
+class BatchNorm(LayerNorm):
     name, takes = "batch norm", "x mean variance W b"
     formulas, derivatives = _normalizing("n")
 
@@ -207,6 +213,10 @@ class Whole(Formulas):
     def __init__(self, arguments: Any, results: Any, ops: Any) -> None:
         tensors = [x for x in arguments if hasattr(x, "role")]
         super().__init__(tensors, dict(enumerate(results.values())), ops)
+
+    def title(self, say: Words) -> str:
+        kind = type(modules[-1]) if (modules := self.ops[0].node.modules) else object
+        return kind.__name__ if getattr(nn, kind.__name__, None) is kind else super().title(say)
 
     def backward(self) -> list[tuple[Slide, str]]:
         roles = self.learns(self.takes)

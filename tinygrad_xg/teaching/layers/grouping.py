@@ -4,8 +4,6 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-
 from ... import nn
 from ...core.interpreter import Operand
 from ...ops import Array, products
@@ -15,6 +13,9 @@ from ..values import Value
 from . import attention, dense, recurrent, windows
 from .layer import Layer
 
+_WITHOUT_FORMULAS = (
+    "convolve_transposed adaptive_pool _by_running _by_group _by_size _gelu _prelu _resized"
+)
 #: By the name of the composite.
 KINDS: dict[str, type[Layer]] = {
     "convolve": windows.Convolution,
@@ -29,11 +30,7 @@ KINDS: dict[str, type[Layer]] = {
     "_dropped": dense.Dropout,
     "_by_sample": dense.LayerNorm,
     "_by_batch": dense.BatchNorm,
-    "convolve_transposed": dense.Whole,
-    "adaptive_pool": dense.Whole,
-    "_by_running": dense.Whole,
-    "_gelu": dense.Whole,
-}
+} | dict.fromkeys(_WITHOUT_FORMULAS.split(), dense.Whole)
 
 
 def find_layers(values: list[Value]) -> list[Value]:
@@ -54,8 +51,6 @@ def find_layers(values: list[Value]) -> list[Value]:
             calls.setdefault(id(call), (call, {}))[1][k] = value
 
     def as_value(x: Any) -> Any:
-        if isinstance(x, np.ndarray):
-            x = Operand(x, None, None)
         if not isinstance(x, Operand):
             return x
         array = concrete(x.array)
@@ -112,7 +107,7 @@ _ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
 
 def _claim(kind: type[Layer], arguments: Any, results: dict[int, Value], ops: list[Value]) -> None:
     tensors = [x for x in (*arguments, *ops) if isinstance(x, Value)]
-    if any(isinstance(x, list) for x in arguments) or not all(x.array.size for x in tensors):
+    if not all(x.array.size for x in tensors):
         return
     layer = kind(arguments, results, ops)
     layer = layer if layer.fits else dense.Whole(arguments, results, ops)

@@ -14,10 +14,11 @@ from ..formulas import words
 from ..record import Step
 from ..slides import Line, Map, Part, Picture, Slide, Window, line
 from ..values import Value, read_only
+from ..words import Words
 
 
 class Code(NamedTuple):
-    """A layer as calls of `functions` from by_hand.py. `{x}` is a tensor, and `{dx}` its gradient."""
+    """A layer as calls of `functions` from by_hand.py. `{x}` is a tensor, `{dx}` its gradient."""
 
     forward: str
     backward: str
@@ -52,6 +53,10 @@ class Layer:
 
     def __getitem__(self, role: str) -> Array:
         return self.tensors[role].array
+
+    def title(self, say: Words) -> str:
+        """What a reader calls it."""
+        return say(self.name)
 
     @property
     def fits(self) -> bool:
@@ -172,7 +177,7 @@ class Layer:
         """A slide with the title and the text that the table of words has for this key."""
         say = self.tell.say
         blanks = {role: value.label for role, value in self.tensors.items()} | blanks
-        blanks = {"layer": say(self.name), "y": self.outputs[0].label} | blanks
+        blanks = {"layer": self.title(say), "y": self.outputs[0].label} | blanks
         phase = "backward" if "back" in key else "forward"
         title = say(key + " title", **blanks)
         return Slide(phase, title, say(key + " text", **blanks), lines, picture=picture)

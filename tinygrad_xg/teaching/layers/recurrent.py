@@ -269,7 +269,8 @@ class Sweep(Layer):
         dhs = f"{{dy}}{turned}" if used else f"[0] * {len(self['x'])}"
         backward = (
             f"{{dx}}, {names('d', self.states)}, {names('d', WEIGHTS)} = back_through_time(\n"
-            f"    {self.cell_backward.__name__}, {dhs}, {names('d', last)}, {{weights}}, {{memory}}\n)"
+            f"    {self.cell_backward.__name__}, {dhs}, {names('d', last)}, "
+            "{weights}, {memory}\n)"
         )
         if turned:
             forward += "\n{y} = {y}[::-1]" * used
@@ -305,7 +306,8 @@ class Cell(Sweep):
             f"_, {names('', last)}, {{memory}} = "
             f"through_time({self.cell.__name__}, [{{x}}], {names('', self.states)}, {{weights}})",
             f"[{{dx}}], {names('d', self.states)}, {names('d', WEIGHTS)} = back_through_time(\n"
-            f"    {self.cell_backward.__name__}, [0], {names('d', last)}, {{weights}}, {{memory}}\n)",
+            f"    {self.cell_backward.__name__}, [0], {names('d', last)}, "
+            "{weights}, {memory}\n)",
         )
 
 

@@ -89,7 +89,7 @@ LAYER_WORDS = {
     ),
     **_slide(
         "linear back x", _TO_X,
-        "An input feeds every output, so it collects their gradients through its column of weights.",
+        "An input feeds every output, so it collects their gradients through its own weights.",
         "每个输入都连到所有输出，因此经权重矩阵中对应的一列汇总各输出的梯度。",
     ),
     **_slide(
@@ -115,15 +115,17 @@ LAYER_WORDS = {
         "卷积核 {W} 在 {x} 上滑动，每到一处就与下方的图块逐项相乘再求和，得到输出的一个元素。",
     ),
     **_slide(
-        "convolution back W", ("{layer}: the gradient of the kernel {W}", "{layer}：卷积核 {W} 的梯度"),
-        "An entry of the kernel met one entry of every patch. Its gradient sums those entries, each "
-        "times the gradient of the output that its patch made.",
-        "卷积核的一个元素与每个图块中的一个元素相乘过。把这些元素分别乘以相应输出的梯度再求和，就是它的梯度。",
+        "convolution back W",
+        ("{layer}: the gradient of the kernel {W}", "{layer}：卷积核 {W} 的梯度"),
+        "An entry of the kernel met one entry of every patch. Its gradient sums those entries, "
+        "each times the gradient of the output that its patch made.",
+        "卷积核的一个元素与每个图块中的一个元素相乘过。"
+        "把这些元素分别乘以相应输出的梯度再求和，就是它的梯度。",
     ),
     **_slide(
         "convolution back x", _TO_X,
-        "Each output sends the kernel, times its own gradient, back to the patch that it came from. "
-        "Where patches overlap, these add up.",
+        "Each output sends the kernel, times its own gradient, back to the patch that it came "
+        "from. Where patches overlap, these add up.",
         "每个输出把卷积核乘以自己的梯度，传回它所来自的图块；图块重叠之处相加。",
     ),
     **_slide(
@@ -215,7 +217,8 @@ LAYER_WORDS = {
         "δ 是各门加权和的梯度。γ 沿记忆单元传回，途中只经过遗忘门。",
     ),
     **_slide(
-        "shared back", ("{layer}: shared weights sum over time", "{layer}：共享权重的梯度按时间求和"),
+        "shared back",
+        ("{layer}: shared weights sum over time", "{layer}：共享权重的梯度按时间求和"),
         "The same weights served at every step, so each gradient is a sum of {count} parts, one "
         "from each step.",
         "每一步用的是同一组权重，因此其梯度是 {count} 项之和，每步贡献一项。",
@@ -224,8 +227,8 @@ LAYER_WORDS = {
         "fading back", ("{layer}: the gradient through time", "{layer}：梯度随时间的变化"),
         "Each step back multiplies the gradient again, so it tends to fade or to grow by a steady "
         "factor. The size of h's gradient is {last} at the last step, and {first} at the first.",
-        "每往回一步，梯度就再乘一次，因此往往按固定的比例衰减或增大。h 的梯度大小在最后一步是 {last}，"
-        "到第一步是 {first}。",
+        "每往回一步，梯度就再乘一次，因此往往按固定的比例衰减或增大。"
+        "h 的梯度大小在最后一步是 {last}，到第一步是 {first}。",
     ),
     **_slide(
         "heads", ("{layer}: from {x}", "{layer}：由 {x} 得到"),
@@ -240,7 +243,7 @@ LAYER_WORDS = {
     ),
     **_slide(
         "attention", _COMPUTE,
-        "Each query i scores each key j. Softmax turns a query's scores into weights that sum to 1.",
+        "Each query i scores each key j. Softmax turns its scores into weights that sum to 1.",
         "每个查询 i 为每个键 j 打分，再经 softmax 化为总和为 1 的权重。",
     ),
     **_slide(
