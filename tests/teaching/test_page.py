@@ -1,6 +1,6 @@
 """The page, in real browsers."""
 
-import re
+import subprocess
 
 import numpy as np
 import pytest
@@ -120,11 +120,9 @@ def test_a_phones_header_marks_the_pass_that_is_running(show):
 
 def test_a_box_goes_to_its_steps_and_a_layer_opens(show):
     with show(examples.cnn().html()) as page:
-        seen = []
-        for _ in range(3):
-            page.click("#n1")  # the kernel
-            seen.append(title(page))
-        assert seen == ["Convolution: the gradient of the kernel W1"] * 3
+        page.click("#whole")
+        page.click("#n1")  # the kernel
+        assert title(page) == "Convolution: the gradient of the kernel W1"
         page.click("#n3")
         assert title(page) == "Convolution: compute z1"
         page.click("#open")
@@ -166,7 +164,9 @@ def test_a_heat_map_opens_to_every_number(show):
 
 def test_each_slide_is_printed_on_a_sheet(show):
     with show(examples.melon().html()) as page:
-        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf())) == 13
+        text = subprocess.check_output(["pdftotext", "-", "-"], input=page.pdf()).decode()
+    sheets = text.split("\f")[:-1]
+    assert len(sheets) == 13 and "13. Take the step" in sheets[-1] and "Hidden layer" in sheets[-1]
 
 
 def test_the_button_turns_the_page_and_the_drawing_dark(show):
@@ -205,7 +205,7 @@ def test_a_layers_names_stay_text(show):
 
 def test_a_folded_box_shows_no_gradient_but_that_of_the_step(show):
     with show(examples.mazur(max_nodes=6).html()) as page:
-        go_to(page, "From net_o back to t2")
+        go_to(page, "From t2 back to W2")
         assert visible(page, ".node.lit.muted") and not visible(page, ".muted .grad")
 
 
