@@ -196,3 +196,10 @@ def test_layers_that_have_diverged_are_still_told(name):
     with np.errstate(all="ignore"):
         lesson = xg.explain(make()(xg.full(shape, np.nan).requires_grad_()).sum(), "zh")
     assert "nan" in str(lesson) and "<article" in lesson.html()
+
+
+def test_a_second_derivative_through_a_layer_goes_op_by_op():
+    rnn, x = nn.RNN(2, 2).double(), xg.randn(3, 2, dtype=float).requires_grad_()
+    (slope,) = xg.grad(rnn(x)[0].sum(), [x], create_graph=True)
+    lesson = xg.explain(slope.square().sum())
+    assert_allclose(examples.run(lesson)[1]["x"], lesson["x"].grad)

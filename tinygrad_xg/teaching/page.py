@@ -97,6 +97,7 @@ def page(view: Any, say: Words) -> str:
     maps = HeatMaps(say("every number"))
     # The slides come before their layers' insides, and so get the room for arrays first.
     main = [_slide(slide, maps) for slide in view.slides]
+    maps.room = min(maps.room, 100_000)  # A convolution's windows would make the file huge.
     articles, cues = [], []
     for slide, article in zip(view.slides, main, strict=True):
         inside = [_slide(op, maps) for op in slide.inside()] if slide.inside else []

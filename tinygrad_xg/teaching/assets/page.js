@@ -96,7 +96,7 @@ function divide(slide) {
   const legible = (size) => size * parseFloat(getComputedStyle(panel).fontSize) >= 13.5;
   if (shrink(slide, [1.1, 1, 0.93, 0.86, 0.8].filter(legible), () => fitRows() || tall())) return [blocks];
 
-  shrink(slide, [0.93], fitRows);
+  shrink(slide, [legible(0.86) ? 0.86 : 0.93], fitRows);
   slide.firstChild.dataset.part = " 0/0";
   blocks.forEach((block) => block.classList.add("later"));
   const found = [[]];

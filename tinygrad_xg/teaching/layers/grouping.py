@@ -64,6 +64,9 @@ def find_layers(values: list[Value]) -> list[Value]:
         used = {
             k: y for k, y in results.items() if y is values[-1] or not ops.issuperset(users[id(y)])
         }
+        inner = ops.difference(results.values())
+        if not all(ops.issuperset(users[id(x)]) for x in inner):
+            continue  # A second derivative reaches inside, so the ops must stay in sight.
         _claim(KINDS[function.__name__], arguments, used, sorted(ops, key=order.__getitem__))
     for value in values:
         if value.node and not value.layer and (kind := _kind_of_op(value)):
