@@ -43,7 +43,7 @@ def test_the_document_compiles(example, lang, tmp_path):
 
 @pytest.mark.system
 def test_each_block_fits_across_a_beamer_frame(tmp_path):
-    lessons = (examples.mazur(), examples.melon(), examples.mlp())
+    lessons = [getattr(examples, name)() for name in ("mazur", "melon", "mlp", "cnn", "lstm")]
     head = r"\documentclass[11pt]{article}\usepackage{amsmath}\textwidth=10.8cm"  # as in beamer
     body = "\n".join(lesson.latex() for lesson in lessons)
     text = f"{head}\n\\begin{{document}}\n{body}\\end{{document}}\n"

@@ -37,7 +37,7 @@ def _term(parts: list[Part]) -> tuple[str, float]:
 def _rows(line: Line) -> list[str]:
     """The rows of an `align*`, which break before a relation, or inside a side that is too long."""
     sides = [[_term(term) for term in terms(side)] for side in line.sides]
-    short = len(sides[0]) == 1 and sides[0][0][1] < 12  # It can stand left of the alignment.
+    short = len(sides[0]) == 1 and sides[0][0][1] < 8  # It can stand left of the alignment.
     rows, used = [f"{sides[0][0][0]} &" if short else "&"], 0.0
     for i, side in enumerate(sides):
         if i and used and used + sum(width for _, width in side) > WIDTH:

@@ -44,7 +44,12 @@ class Linear(Layer):
         x, W, y, at = rows(self["x"]), self["W"], rows(self["y"]), self._at
         n, o = largest(y)
         formula, worked = rf"\sum_k #W[o,k] \, #x{at('n', 'k')}", self.products(W[o], x[n])
-        parts = [self.map("#x", x, row(x, BY_I)), ",", self.map("#W", W, row(W, BY_J)), r"\to"]
+        parts: list[Any] = [
+            self.map("#x", x, row(x, BY_I)),
+            ",",
+            self.map("#W", W, row(W, BY_J)),
+            r"\to",
+        ]
         if "b" in self.tensors:
             formula += ";+;#b[o]"
             worked += ["+", self.number(self["b"][o])]
@@ -92,12 +97,12 @@ class Activation(Layer):
     """One op that works entry by entry. Its own record has the formulas."""
 
     letters: ClassVar = {"x": "x", "y": "h"}
-    name = property(lambda self: self.ops[0].node.op.name)  # type: ignore[assignment]
+    name = property(lambda self: self.ops[0].node.op.name)
 
     def _written(self, formula: str, x: str, y: str) -> str:
         return formula.replace("#1", x).replace("#0", y)
 
-    def _example(self, array: Array) -> tuple[Any, Any, tuple[int, int]]:
+    def _example(self, array: Array) -> tuple[Any, Any, Any]:
         """An entry, a function that picks the plane that holds it, and its place in that."""
         at = self.focus(array)
         return at, lambda x: np.atleast_2d(x[at[:-2]]), (0, 0, *at)[-2:]
@@ -110,7 +115,11 @@ class Activation(Layer):
             self.line("formula", "#y[i]", self._written(formula, "#x[i]", "")),
             self.line("one entry", "#y" + index(*at), worked, y[at], result=True),
         ]
-        parts = [self.map("#x", plane(x), ENTRY), r"\to", self.map("#y", plane(y), ENTRY)]
+        parts: list[Any] = [
+            self.map("#x", plane(x), ENTRY),
+            r"\to",
+            self.map("#y", plane(y), ENTRY),
+        ]
         return [self.slide("activation", lines, Picture(parts, place))]
 
     def backward(self) -> list[tuple[Slide, str]]:
@@ -124,7 +133,7 @@ class Activation(Layer):
             self.line("one entry", "#dx" + index(*at), worked, dx[at], result=True),
         ]
         slopes = self.map("#x", plane(step.local), ENTRY)._replace(label=_SLOPE, whole=step.local)
-        parts = [self.map("#dy", plane(dy), ENTRY), r"\odot", slopes, "="]
+        parts: list[Any] = [self.map("#dy", plane(dy), ENTRY), r"\odot", slopes, "="]
         picture = Picture([*parts, self.map("#dx", plane(dx), ENTRY)], place)
         key = "relu back" if self.name == "relu" else "activation back"
         return [(self.slide(key, lines, picture), "x")]

@@ -142,7 +142,12 @@ class Convolution(Sliding):
             self.line("formula", "#y" + self.at(*"noij"), sums),
             self.line("one entry", "#y" + self.at(n, o, i, j), worked, y[n, o, i, j], result=True),
         ]
-        parts = [self.map("#x", planes[0], self.window), r"\star", self.map("#W", W[o, 0]), r"\to"]
+        parts: list[Any] = [
+            self.map("#x", planes[0], self.window),
+            r"\star",
+            self.map("#W", W[o, 0]),
+            r"\to",
+        ]
         picture = Picture([*parts, self.map("#y", y[n, o], ENTRY)], (i, j))
         return [self._slide("convolution", lines, picture, n, first, o)]
 
@@ -175,7 +180,7 @@ class Convolution(Sliding):
             # The kernel's entry moves by the dilation, and what it meets lies a stride apart.
             patch = Window((self.dilation[0], 0), (0, self.dilation[1]), met.shape[1:], self.stride)
             image = self.map("#x", self.padded(x[n, channel]), patch)
-            parts = [image, r"\star", self.map("#dy", dy[n, o]), r"\to"]
+            parts: list[Any] = [image, r"\star", self.map("#dy", dy[n, o]), r"\to"]
             picture = Picture([*parts, self.map("#dW", dW[o, c], ENTRY)], (u, v))
         if self.learns("b"):
             lines.append(self.line("bias", "#db", over + self.at(*"n:ij"), self.grad("b")))
@@ -198,7 +203,12 @@ class Convolution(Sliding):
         o = max(kernels, key=lambda o: np.abs(dy[n, o]).sum())
         mark = (r + self.widths[0][0], s + self.widths[1][0])
         image = self.map("#dx", self.padded(dx[n, channel], np.nan), self.window, marks=[mark])
-        parts = [self.map("#dy", dy[n, o], ENTRY), r"\times", self.map("#W", W[o, c]), r"\to"]
+        parts: list[Any] = [
+            self.map("#dy", dy[n, o], ENTRY),
+            r"\times",
+            self.map("#W", W[o, c]),
+            r"\to",
+        ]
         picture = Picture([*parts, image], places[0][:2] if places else (0, 0))
         return self._slide("convolution back x", lines, picture, n, channel, o)
 
@@ -281,7 +291,7 @@ class MaxPool(Sliding):
         ]
         image = self.map("#x", plane, self.window, marks=marks)
         sent = self.map("#dx", self.padded(dx[n, c], np.nan), self.window, marks=marks)
-        parts = [self.map("#dy", dy, ENTRY), ",", image, r"\to", sent]
+        parts: list[Any] = [self.map("#dy", dy, ENTRY), ",", image, r"\to", sent]
         picture = Picture(parts, start)
         return [(self._slide(f"{self.name} back", lines, picture, n, c), "x")]
 
