@@ -183,7 +183,7 @@ class Layer:
         return Slide(phase, title, say(key + " text", **blanks), lines, picture=picture)
 
 
-def added(terms: Iterable[Part]) -> list[Part]:
+def added(terms: Iterable[Any]) -> list[Any]:
     """The terms, with plus signs between them."""
     return [part for term in terms for part in ("+", term)][1:]
 
