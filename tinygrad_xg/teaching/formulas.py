@@ -25,7 +25,7 @@ _TEX_ESCAPES = {c: "\\" + c for c in "#$%&_{}"} | {
     "<": r"\textless{}", ">": r"\textgreater{}", '"': r"\textquotedbl{}", "|": r"\textbar{}",
     "'": r"\textquotesingle{}", "`": r"\textasciigrave{}", "-": "-{}", "\n": " ",
     "ŷ": r"$\hat{y}$", "Δ": r"$\Delta$", "←": r"$\leftarrow$", "→": r"$\rightarrow$",
-    "′": "$'$", "×": r"$\times$", "−": "$-$",
+    "′": "$'$", "×": r"$\times$", "−": "$-$", "∂": r"$\partial$",
 }  # fmt: skip
 _TEX_ESCAPES |= {
     unicodedata.lookup(f"GREEK SMALL LETTER {name.replace('mb', 'm')}"): f"$\\{name}$"
@@ -89,6 +89,11 @@ def to_mathml(formula: str) -> str:
     for script in [*root.iter("msub"), *root.iter("msubsup"), *root.iter("msup")]:
         for element in script[1].iter("mo"):  # TeX sets j=1 tight in an index.
             element.attrib |= _TIGHT
+    if re.fullmatch(r"[-+=]|\\(c?dots?|odot|times|to|star|leftarrow)", formula):
+        # Browsers disagree on the space around an operator that stands alone, so CSS sets it.
+        root.set("class", "operator")
+        for element in root.iter("mo"):
+            element.attrib |= _TIGHT
     return ElementTree.tostring(root, encoding="unicode")
 
 
@@ -97,7 +102,7 @@ def _set_as_tex_does(element: ElementTree.Element, before: Any, after: list[Any]
     text = element.text or ""
     if text in ("∂", "Δ"):
         element.tag, element.attrib = "mi", {"mathvariant": "normal"}
-    elif text in ("∑", "∏"):
+    elif text in ("∑", "∏", "⊙", "⨀"):
         element.set("largeop", "false")
     elif text in ("⊤", "(", ")") or (text == "−" and getattr(before, "text", "") in ("(", ",")):
         element.attrib |= _TIGHT
@@ -125,7 +130,8 @@ def _flat(element: ElementTree.Element) -> str:
         case "mfrac", [top, bottom]:
             product = len(element[1]) > 1 and not re.fullmatch(r"∂.*|[\d.e-]+", bottom)  # 2x
             top = f"({top})" if top.startswith("-") else _group(top)
-            return f" {top}/{f'({bottom})' if product else _group(bottom)} "
+            bottom = f"({bottom})" if product else bottom if bottom[:1] == "∂" else _group(bottom)
+            return f" {top}/{bottom} "
         case "msup", [base, power]:
             return base + {"2": "²", "3": "³", "⊤": "ᵀ"}.get(power, f"^{_group(power)}") + " "
         case "msub" | "munder", [base, index]:

@@ -37,7 +37,7 @@ def _term(parts: list[Part]) -> tuple[str, float]:
 def _rows(line: Line) -> list[str]:
     """The rows of an `align*`, which break before a relation, or inside a side that is too long."""
     sides = [[_term(term) for term in terms(side)] for side in line.sides]
-    short = len(sides[0]) == 1 and sides[0][0][1] < 12  # It can stand left of the alignment.
+    short = len(sides[0]) == 1 and sides[0][0][1] < 8  # It can stand left of the alignment.
     rows, used = [f"{sides[0][0][0]} &" if short else "&"], 0.0
     for i, side in enumerate(sides):
         if i and used and used + sum(width for _, width in side) > WIDTH:
@@ -53,6 +53,7 @@ def _rows(line: Line) -> list[str]:
 
 def slide_latex(slide: Slide) -> str:
     """One slide: its title, its equations and its table."""
+    slide = slide.without_picture()
     rows = " \\\\\n  ".join(row for line in slide.lines for row in _rows(line))
     blocks = [rf"\par\noindent\textbf{{{escape(slide.title)}}}"]
     blocks += [f"\\begin{{align*}}\n  {rows}\n\\end{{align*}}"] * bool(rows)
@@ -63,7 +64,8 @@ def slide_latex(slide: Slide) -> str:
         lines = "".join(f"  {' & '.join(row)} \\\\\n" for row in cells).replace(
             "\n", " \\hline\n", 1
         )
-        blocks.append(f"\\[\\begin{{tabular}}{{lrr}}\n{lines}\\end{{tabular}}\\]")
+        columns = "l".ljust(len(header), "r")
+        blocks.append(f"\\[\\begin{{tabular}}{{{columns}}}\n{lines}\\end{{tabular}}\\]")
     return "\n".join(blocks)
 
 
