@@ -62,6 +62,7 @@ def entry(uri):
     if not uri.endswith("README.md"):
         return uri
     others = sorted({*(DOCS / uri).parent.glob("*.md")} - {DOCS / uri})
+    others.sort(key=lambda path: int(re.match(r"\d*", path.name)[0] or 99))  # 10 comes after 9.
     return [uri, *(path.relative_to(DOCS).as_posix() for path in others)]
 
 
