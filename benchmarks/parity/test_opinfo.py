@@ -1,7 +1,7 @@
 """PyTorch's own sample inputs (OpInfo), through every op that we share: values and gradients.
 
-The samples are read from the installed package. Each call is made as a PyTorch user would type it,
-unless docs/from-pytorch.md says to write it otherwise.
+The samples are read from the installed package. Each call goes through `tinygrad_xg.torch`, as a
+PyTorch user would type it, and must give PyTorch's dtypes.
 """
 
 import math
@@ -16,7 +16,7 @@ import pytest
 import torch
 
 import tinygrad_xg as xg
-from tinygrad_xg.nn import functional as F
+from tinygrad_xg import torch as ours
 from tinygrad_xg.ops.nested import find_nested, map_nested
 
 with warnings.catch_warnings():
@@ -25,17 +25,12 @@ with warnings.catch_warnings():
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # The samples divide by zero on purpose.
 
-#: Same name, but nothing to compare: these make tensors, draw them, or return Python values.
+#: Same name, but nothing to compare: these draw random numbers, leave the values open or move data.
 NOT_OPS = (
-    "allclose", "arange", "bernoulli", "empty", "equal", "eye", "full", "item", "linspace",
-    "multinomial", "ones", "rand_like", "randint", "randn", "randn_like", "to", "zero_", "zeros",
+    "bernoulli", "empty", "empty_like", "multinomial", "new_empty", "normal", "rand_like",
+    "randint", "randn", "randn_like", "to", "to_sparse", "zero_", "sparse.mm",
 )  # fmt: skip
-#: These we have as NumPy functions only.
-THROUGH_NUMPY = (
-    "bitwise_and", "bitwise_or", "bitwise_xor", "deg2rad", "exp2", "fliplr", "flipud", "inner",
-    "logical_and", "logical_not", "logical_or", "logical_xor", "positive", "rad2deg",
-)  # fmt: skip
-ALWAYS_REFUSED = ("div.trunc_rounding", "div.floor_rounding", "norm.nuc")
+ALWAYS_REFUSED = ("norm.nuc", "nn.functional.interpolate.inter-area")
 #: For some samples of these, the values of a tensor decide a shape, so they cannot compile.
 NEED_VALUES = (
     "__getitem__",
@@ -48,61 +43,27 @@ NEED_VALUES = (
 COMPILED = int(os.environ.get("OPINFO_COMPILED", 4))
 
 
-def extreme(name):
-    def with_indices(x, dim, keepdim=False):
-        indices = getattr(x, "arg" + name)(dim, keepdims=True)
-        values = xg.take_along_axis(x, indices, dim)
-        return (values, indices) if keepdim else (values.squeeze(dim), indices.squeeze(dim))
-
-    return with_indices
-
-
-def spread(name):
-    def with_correction(x, dim=None, unbiased=True, keepdim=False, correction=None):
-        if isinstance(dim, bool):
-            dim, unbiased = None, dim
-        ddof = int(unbiased) if correction is None else correction
-        return getattr(x, name)(dim, ddof=ddof, keepdims=keepdim)
-
-    return with_correction
-
-
-def sort(x, dim=-1, descending=False, stable=False):
-    return xg.sort(x, dim, descending=descending), x.argsort(dim, descending=descending)
+@pytest.fixture(autouse=True)
+def _mode():
+    with xg.pytorch_mode():
+        yield
 
 
 def symmetric(cholesky):
     return lambda a, upper=False: cholesky((a + a.mT) / 2, upper=upper)
 
 
-#: What to write where the spelling differs.
+#: OpInfo calls these in a way of its own.
 REWRITTEN = {
-    "max.reduction_with_dim": extreme("max"),
-    "min.reduction_with_dim": extreme("min"),
-    "max.binary": xg.maximum,
-    "min.binary": xg.minimum,
-    "var": spread("var"),
-    "var.unbiased": spread("var"),
-    "std": spread("std"),
-    "std.unbiased": spread("std"),
-    "sort": sort,
-    "transpose": xg.swapaxes,
-    "repeat": xg.tile,
-    "cholesky": symmetric(xg.cholesky),
-    "linalg.cholesky": symmetric(xg.linalg.cholesky),
-    "where": lambda x, condition, y: xg.where(condition, x, y),  # as OpInfo orders them
-    "meshgrid.list_of_tensors": lambda xs, **options: xg.meshgrid(*xs, **options),
-    "einsum": lambda operands, subscripts: xg.einsum(subscripts, *operands),
-    "nn.functional.embedding": lambda weight, x, **options: F.embedding(x, weight, **options),
+    "linalg.cholesky": symmetric(ours.linalg.cholesky),
+    "where": lambda x, condition, y: ours.where(condition, x, y),
+    "einsum": lambda operands, subscripts: ours.einsum(subscripts, *operands),
+    "nn.functional.embedding": lambda w, x, **options: ours.nn.functional.embedding(
+        x, w, **options
+    ),
     "T": operator.attrgetter("T"),
     "mT": operator.attrgetter("mT"),
     "__rdiv__": xg.Tensor.__rtruediv__,
-    "floor_divide": operator.floordiv,
-    "true_divide": operator.truediv,
-    "broadcast_tensors": xg.broadcast_arrays,
-    "tensor_split": xg.array_split,
-    **{f"a{name}h": getattr(xg, f"arc{name}h") for name in ("sin", "cos", "tan")},
-    **{name: getattr(np, name) for name in THROUGH_NUMPY},
 }
 
 
@@ -112,8 +73,13 @@ def ours_for(info):
     if info.name in NOT_OPS:
         return None
     family, _, name = info.name.rpartition(".")
-    homes = {"": (xg.Tensor, xg), "linalg": (xg.linalg,), "nn.functional": (F,)}
-    return next((getattr(x, name) for x in homes.get(family, ()) if hasattr(x, name)), None)
+    homes = {
+        "": (ours, xg.Tensor),
+        "linalg": (ours.linalg,),
+        "nn.functional": (ours.nn.functional,),
+    }
+    found = (getattr(x, name, None) for x in homes.get(family, ()))
+    return next(filter(callable, found), None)
 
 
 SHARED = {
@@ -177,16 +143,15 @@ def samples(info):
 
 #: Calls that we refuse on purpose: the ops, and what the error says.
 REFUSED = [
-    ("", "unexpected keyword argument '(memory_format|rounding_mode|reduce|output_size)'"),
+    ("", "unexpected keyword argument '(memory_format|reduce|output_size)'"),
     ("nn.functional", "is not supported: leave it at its default"),
     ("nn.functional.dropout2d", "needs a batch axis"),
     ("nn.functional.batch_norm", r"not shape \(0,\)"),
-    ("squeeze", "size not equal to one"),
-    ("median", "follows NumPy"),
+    ("arange|l(in|og)space", "needs whole numbers"),
+    ("nn.functional.interpolate", "not 'inter-area'"),
     ("sign", "did not contain a loop"),  # of Booleans
     ("__rpow__", "Integers to negative integer powers"),
     ("linalg.solve", "mismatch in its core dimension"),  # a batch of vectors
-    ("cat", "differ in their number of axes"),  # PyTorch skips an empty vector.
     ("einsum", "needs '...' too"),
     ("tensordot", "differ in a summed axis"),
     ("gather", "the indices have"),  # PyTorch skips this check for empty indices.
@@ -206,7 +171,6 @@ def differs(name, dtype, args, kwargs):
     rate = kwargs.get("dropout_p", kwargs.get("p", 0.5) if "dropout" in name else 0)
     return (
         (0 < rate < 1 and kwargs.get("training", True))  # The masks are drawn differently.
-        or (name == "median" and (x.numel() % 2 == 0 or not dtype.is_floating_point))
         or (name in ("cumsum", "cumprod") and x.ndim == 0)
         or (name == "linalg.solve" and args[1].ndim > 1 and args[1].shape == x.shape[:-1])
         or (name == "topk" and not dtype.is_floating_point)  # ties
@@ -221,10 +185,7 @@ def compare(ours, theirs, dtype, context):
         tolerance = max(tolerance, 2e-4) if dtype == torch.float32 else tolerance
         assert a.shape == b.shape, context
         np.testing.assert_allclose(a.numpy(), b, tolerance, tolerance, err_msg=context)
-        if dtype.is_floating_point:
-            assert a.dtype == b.dtype, context
-        else:  # Integers become the floats that NumPy would make of them.
-            assert a.dtype.kind == b.dtype.kind, context
+        assert a.dtype == b.dtype, context
 
 
 @pytest.mark.parametrize("name", SHARED)

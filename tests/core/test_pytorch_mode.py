@@ -24,7 +24,8 @@ def test_methods_and_dtypes_change_only_inside():
     t = xg.tensor([[1.0, 3.0], [4.0, 2.0]])
     assert t.dtype == (xg.arange(3) / 2).dtype == np.float32
     assert t.max(1)[1].tolist() == [1, 0] and t[0].var().item() == 2
-    assert t.max(axis=1).tolist() == np.max(t, 1).tolist() == [3, 4] and np.var(t[0]).item() == 1
+    assert t.max(axis=1).values.tolist() == np.max(t, 1).tolist() == [3, 4]
+    assert t[0].var(axis=0).item() == 2 and np.var(t[0]).item() == 1
     with xg.pytorch_mode(False):
         assert xg.tensor([1.0]).dtype == (xg.arange(3) / 2).dtype == np.float64
         assert t.max(1).tolist() == [3, 4] and t[0].var().item() == 1

@@ -18,6 +18,24 @@ def test_tensor_takes_lengths_or_values():
     assert torch.Tensor([[torch.tensor(7)]]).long().tolist() == [[7]]
 
 
+def test_a_shape_gives_lengths_and_another_tuple_values():
+    x = torch.zeros(2, 3)
+    assert torch.FloatTensor(x.size()).shape == torch.Tensor(x.shape).shape == (2, 3)
+    assert torch.LongTensor((2, 3)).tolist() == [2, 3] and x.shape.numel() == 6
+
+
+def test_axis_is_another_name_for_dim():
+    x = torch.tensor([[1.0, 2.0, 3.0]])
+    assert x.std(axis=1).item() == torch.std(x, axis=1).item() == 1
+    assert torch.max(x, axis=1)[1].tolist() == x.max(axis=1)[1].tolist() == [2]
+
+
+def test_the_random_state_can_be_put_back():
+    state, first = torch.get_rng_state(), torch.rand(3)
+    torch.set_rng_state(state)
+    assert torch.equal(torch.rand(3), first)
+
+
 def test_the_classes_recognise_tensors():
     x = torch.ones(2)
     assert isinstance(x, torch.Tensor) and isinstance(x, torch.FloatTensor)
@@ -126,6 +144,7 @@ def test_code_for_a_gpu_takes_its_other_branch():
         (lambda: torch.nn.ReLU().cuda(), "no CUDA"),
         (lambda: torch.autocast("cpu"), "no mixed precision"),
         (lambda: torch.exp(torch.ones(1), out=torch.ones(1)), "no out="),
+        (lambda: torch.ones(2)[torch.ByteTensor([1, 0])], "mask"),
         (lambda: torch.zeros(1, layout=1), "layout"),
         (lambda: torch.logspace(0, 1, 2, layout=1), "layout"),
     ],

@@ -38,7 +38,9 @@ def served(tmp_path, monkeypatch):
         def log_message(self, *args):
             pass
 
-    with http.server.HTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=folder)) as web:
+    with http.server.HTTPServer(
+        ("127.0.0.1", 0), functools.partial(Quiet, directory=folder)
+    ) as web:
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         for kind in (datasets.MNIST, datasets.FashionMNIST, datasets.CIFAR10):
             sums = {x: hashlib.md5((folder / x).read_bytes()).hexdigest() for x in kind.checksums}

@@ -18,6 +18,7 @@ from ..nn import Module
 from ..ops.nested import find_nested, map_nested
 from ..ops.operands import is_number
 from ..optim import Optimizer
+from ..optim.lr_scheduler import LRScheduler
 from ..teaching.names import user_variables
 
 
@@ -36,13 +37,14 @@ class FirstStep(contextlib.ExitStack):
         super().__init__()
         self.check, self.page, self.diagnose = check, page, diagnose
         self.calls: list[Call] = []
-        self.optimizers: list[Optimizer] = []
+        self.made: list[Any] = []  # the script's optimizers and schedules
         self.seen, self.max_norm = False, None
 
     def __enter__(self) -> FirstStep:
         self.enter_context(xg.eager())
         self._wrap(Module, "__call__", self._call)
-        self._wrap(Optimizer, "add_param_group", self._add_group)
+        self._wrap(Optimizer, "__init__", self._init)
+        self._wrap(LRScheduler, "__init__", self._init)
         self._wrap(Tensor, "backward", self._backward)
         self._wrap(torch.nn.utils, "clip_grad_norm_", self._clip)
         return self
@@ -68,9 +70,9 @@ class FirstStep(contextlib.ExitStack):
         self.calls.append(Call(module, arguments, [y.source for y in find_nested(Tensor, result)]))
         return result
 
-    def _add_group(self, add: Any, optimizer: Optimizer, group: Any) -> None:
-        self.optimizers.append(optimizer)
-        add(optimizer, group)
+    def _init(self, init: Any, new: Any, /, *args: Any, **kwargs: Any) -> None:
+        init(new, *args, **kwargs)
+        self.made.append(new)
 
     def _clip(self, clip: Any, parameters: Any, max_norm: Any, *args: Any, **kwargs: Any) -> Any:
         self.max_norm = max_norm
@@ -107,11 +109,13 @@ class FirstStep(contextlib.ExitStack):
         sources = reachable([loss.source])
         models = [c for c in self.calls if not sources.isdisjoint(c.module.parameters())]
         model, x = (models[0].module, models[0].arguments[0]) if len(models) == 1 else (None, None)
-        optimizer: Any = next((o for o in self.optimizers if not sources.isdisjoint(o.state)), None)
+        optimizers = [o for o in self.made if isinstance(o, Optimizer)]
+        optimizer: Any = next((o for o in optimizers if not sources.isdisjoint(o.state)), None)
+        schedules = [s for s in self.made if s not in optimizers and s.optimizer is optimizer]
 
         def report() -> None:
             options = {"loss": loss, "optimizer": optimizer, "max_grad_norm": self.max_norm}
-            click.echo(xg.diagnose(model, x, **options))
+            click.echo(xg.diagnose(model, x, schedule=next(iter(schedules), None), **options))
 
         def step(*args: Any, **kwargs: Any) -> Any:
             del optimizer.step

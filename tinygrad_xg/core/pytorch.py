@@ -5,6 +5,7 @@ follow later writes is in views.py.
 """
 
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 from ..ops import Array, Op, Tracer, arithmetic
 from ..ops import numpy_api as api
 from ..ops.numpy_api import clashes
-from ..ops.op import BUILT_IN
+from ..ops.op import BUILT_IN, PACKAGE
 from ..ops.operands import is_number
 from .mode import Mode, in_pytorch_mode
 from .state import Stateful
@@ -56,7 +57,7 @@ def default_float() -> Any:
 _FLOAT_VALUED = {
     "divide", "exp", "expm1", "log", "log1p", "log2", "log10", "sqrt", "sin", "cos", "tan", "erf",
     "arcsin", "arccos", "arctan", "arctan2", "sinh", "cosh", "tanh", "arcsinh", "arccosh",
-    "arctanh", "sigmoid", "mean",
+    "arctanh", "sigmoid", "mean", "logsumexp",
 }  # fmt: skip
 
 
@@ -67,6 +68,10 @@ def promoted(op: Op, inputs: Sequence[Array]) -> Sequence[Array]:
     if len(dtypes) == 1 and next(iter(dtypes)).kind == "f":
         return inputs
     if op.name in ("sum", "cumsum", "prod") and inputs[0].dtype.kind == "u":
+        return [inputs[0].astype(np.int64)]
+    if op.name in ("index", "put") and any(map(_is_bytes, inputs[1 + (op.name == "put") :])):
+        raise TypeError("PyTorch takes an index of bytes for a mask. Write .bool() or .long().")
+    if op.name == "square" and inputs[0].dtype == bool:
         return [inputs[0].astype(np.int64)]
     if op not in BUILT_IN or op.name == "cross_entropy":
         return inputs
@@ -82,6 +87,10 @@ def promoted(op: Op, inputs: Sequence[Array]) -> Sequence[Array]:
 
 
 _KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}
+
+
+def _is_bytes(x: Array) -> bool:
+    return isinstance(x, Stateful) and x.dtype == np.uint8
 
 
 def _has_dtype(x: Array) -> bool:
@@ -106,19 +115,28 @@ def _result_type(inputs: Sequence[Array]) -> np.dtype[Any]:
 
 
 def _either(name: str, pytorchs: Callable[..., Any]) -> Callable[..., Any]:
-    """A method that in PyTorch mode is `pytorchs`, unless the call is spelt NumPy's way."""
+    """A method that in PyTorch mode is `pytorchs`, unless the library calls it NumPy's way."""
     numpys = getattr(Tracer, name)
 
     @functools.wraps(numpys)
     def method(self: Any, *args: Any, **kwargs: Any) -> Any:
-        if in_pytorch_mode() and _NUMPYS.isdisjoint(kwargs):
-            return pytorchs(self, *args, **kwargs)
-        return numpys(self, *args, **kwargs)
+        if not in_pytorch_mode() or "ddof" in kwargs or "kind" in kwargs:
+            return numpys(self, *args, **kwargs)
+        if not _ALSO_PYTORCHS.keys().isdisjoint(kwargs):
+            if name == "repeat" or sys._getframe(1).f_code.co_filename.startswith(PACKAGE):
+                return numpys(self, *args, **kwargs)
+            kwargs = with_dim(kwargs)
+        return pytorchs(self, *args, **kwargs)
 
     return method
 
 
-_NUMPYS = {"axis", "keepdims", "ddof", "kind"}
+_ALSO_PYTORCHS = {"axis": "dim", "keepdims": "keepdim"}
+
+
+def with_dim(options: dict[str, Any]) -> dict[str, Any]:
+    """PyTorch takes NumPy's names for these arguments too, and keeps its own meaning."""
+    return {_ALSO_PYTORCHS.get(name, name): value for name, value in options.items()}
 
 
 def _reduction(function: Callable[..., Array]) -> Callable[..., Array]:

@@ -15,7 +15,7 @@ from .. import data as _data
 from .. import distributions as _distributions
 from .. import nn as _nn
 from .. import optim as _optim
-from ..core import Generator, enable_grad, no_grad, pytorch_mode
+from ..core import enable_grad, no_grad, pytorch_mode
 from . import autograd, functions, hardware, serialization, sparse, vision
 from .autograd import inference_mode, is_grad_enabled, set_grad_enabled
 from .functions import *  # noqa: F403

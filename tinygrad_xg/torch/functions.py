@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import creation, functions
-from ..core import Generator, Tensor, current_generator, pytorch_mode
-from ..core.pytorch import default_float
+from .. import core, creation, functions
+from ..core import Tensor, current_generator, pytorch_mode, wrap
+from ..core.pytorch import default_float, with_dim
 from . import methods  # noqa: F401
 from .modules import module
 
@@ -35,6 +35,7 @@ def _from_method(name: str) -> Callable[..., Any]:
     def function(*args: Any, **kwargs: Any) -> Any:
         if kwargs:
             args += tuple(kwargs.pop(key) for key in _OPERANDS if key in kwargs)
+            kwargs = with_dim(kwargs)
             if kwargs.pop("out", None) is not None:
                 raise TypeError(f"torch.{name} has no out= here. Write out.copy_(the result).")
         kind = type(args[0]) if args and isinstance(args[0], Tensor) else Tensor
@@ -45,68 +46,93 @@ def _from_method(name: str) -> Callable[..., Any]:
     return function
 
 
-def _maker(make: Callable[..., Tensor], **spelling: str) -> Callable[..., Tensor]:
-    """One of our ways to make a tensor, with PyTorch's names for the arguments."""
+def _maker(name: str, make: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """A way to make a tensor, with the options that all of PyTorch's have."""
 
     def made(
         *args: Any,
         dtype: Any = None,
-        device: Any = None,
+        device: Any = "cpu",
         requires_grad: bool = False,
         pin_memory: bool = False,
         **options: Any,
     ) -> Tensor:
-        named = [options.pop(name) for name in _BY_POSITION.get(make, ()) if name in options]
-        options = {spelling.get(name, name): value for name, value in options.items()}
-        if dtype is None or make is creation.randperm:
-            tensor = make(*args, *named, **options)
-        else:
-            tensor = make(*args, *named, dtype=np.dtype(dtype), **options)
-        tensor = tensor.to(dtype=dtype, device=device) if dtype or device else tensor
+        args += (options.pop("input"),) if "input" in options else ()
+        tensor = make(*args, dtype=dtype and np.dtype(dtype), **options)
+        tensor = tensor if device == "cpu" else tensor.to(device=device)
         return tensor.requires_grad_() if requires_grad else tensor
 
-    made.__name__ = made.__qualname__ = make.__name__
-    made.__doc__ = make.__doc__
+    made.__name__ = made.__qualname__ = name
+    made.__doc__ = f"A new tensor, as PyTorch's `{name}` makes it."
     return made
 
 
+def _filled(fill: Callable[..., Any]) -> Callable[..., Tensor]:
+    def filled(*shape: Any, size: Any = None, dtype: Any = None) -> Tensor:
+        lengths = size if size is not None else shape[0] if len(shape) == 1 else shape
+        return wrap(fill(lengths, dtype or default_float()))
+
+    return filled
+
+
+def _drawn(draw: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    return lambda *shape, size=(), **how: draw(*shape or size, **how)
+
+
+def _full(size: Any, fill_value: Any, dtype: Any = None) -> Tensor:
+    return creation.full(size, *_numbers([fill_value]), dtype=dtype)
+
+
 def _randint(*limits: Any, low: Any = None, high: Any = None, size: Any = None, **how: Any) -> Any:
-    *limits, size = [*limits, *(x for x in (low, high, size) if x is not None)]  # type: ignore[assignment]
-    return creation.randint(*(0, *limits)[-2:], tuple(size), **how)
+    *given, size = [*limits, *(x for x in (low, high, size) if x is not None)]
+    low, high = _numbers([0, *given][-2:])
+    return creation.randint(low, high, tuple(size), **how | {"dtype": how["dtype"] or np.int64})
 
 
-def _arange(*limits: Any, start: Any = None, end: Any = None, step: Any = None, **how: Any) -> Any:
-    given = [*limits, *(x for x in (start, end) if x is not None)]
-    given = given if step is None else [*(0, *given)[-2:], step]
-    return creation.arange(*[x.item() if isinstance(x, Tensor) else x for x in given], **how)
-
-
-def _normal(mean: Any = 0.0, std: Any = 1.0, size: Any = None, **how: Any) -> Any:
+def _normal(
+    mean: Any = 0.0, std: Any = 1.0, size: Any = None, dtype: Any = None, **how: Any
+) -> Any:
     mean, std = (x.detach() if isinstance(x, Tensor) else x for x in (mean, std))
     shape = np.broadcast_shapes(np.shape(mean), np.shape(std)) if size is None else size
-    how.setdefault("dtype", next((x.dtype for x in (mean, std) if isinstance(x, Tensor)), None))
-    return mean + std * creation.randn(tuple(shape), **how)
+    dtype = dtype or next((x.dtype for x in (mean, std) if isinstance(x, Tensor)), None)
+    return mean + std * creation.randn(tuple(shape), dtype=dtype, **how)
 
 
-def _logspace(start: float, end: float, steps: int, base: float = 10, dtype: Any = None) -> Any:
+def _arange(start: Any = 0, end: Any = None, step: Any = 1, dtype: Any = None) -> Tensor:
+    limits = (0, start, step) if end is None else (start, end, step)
+    return creation.arange(*_numbers(limits, dtype), dtype=dtype)
+
+
+def _linspace(start: Any, end: Any, steps: int, dtype: Any = None) -> Tensor:
+    start, end = _numbers([start, end], dtype)
+    return creation.linspace(start, end, steps, dtype)
+
+
+def _logspace(start: Any, end: Any, steps: int, base: float = 10, dtype: Any = None) -> Tensor:
+    start, end = _numbers([start, end], dtype)
     return Tensor(np.logspace(start, end, steps, base=base), dtype or default_float())
 
 
-_BY_POSITION: dict[Any, tuple[str, ...]] = dict.fromkeys(
-    [creation.zeros, creation.ones, creation.rand, creation.randn], ("size",)
-)
-_MAKERS = {
-    **{
-        name: _maker(getattr(creation, name), input="x", size="shape", end="stop", steps="num")
-        for name in creation.__all__
-        if name not in _FROM_METHODS
-    },
-    "empty_like": _maker(creation.zeros_like),
-    "arange": _maker(_arange),
-    "logspace": _maker(_logspace),
-    "normal": _maker(_normal),
-    "randint": _maker(_randint),
-}
+def _numbers(limits: Sequence[Any], dtype: Any = None) -> list[Any]:
+    numbers = [x.item() if isinstance(x, Tensor) else x for x in limits]
+    if dtype is not None and dtype.kind != "f" and any(x % 1 for x in numbers):
+        raise ValueError(f"a range of {dtype} needs whole numbers, not {numbers}. Round them.")
+    return numbers
+
+
+_MAKERS: dict[str, Any] = {
+    **{name: getattr(creation, name) for name in creation.__all__ if name not in _FROM_METHODS},
+    "zeros": _filled(np.zeros), "empty": _filled(np.zeros), "ones": _filled(np.ones),
+    "rand": _drawn(creation.rand), "randn": _drawn(creation.randn),
+    "full": _full, "empty_like": creation.zeros_like, "randint": _randint, "normal": _normal,
+    "arange": _arange, "linspace": _linspace, "logspace": _logspace,
+    "randperm": lambda n, dtype, generator=None: creation.randperm(n, generator).to(dtype),
+}  # fmt: skip
+
+
+def stack(tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None) -> Tensor:
+    """Join tensors of one shape along a new axis."""
+    return functions.stack(tensors, dim if axis is None else axis)
 
 
 def cat(tensors: Sequence[Tensor], dim: int = 0, *, axis: int | None = None) -> Tensor:
@@ -141,7 +167,7 @@ def einsum(equation: str, *operands: Any) -> Tensor:
     return functions.einsum(equation, *(operands[0] if type(operands[0]) is list else operands))
 
 
-def cdist(x1: Any, x2: Any, p: float = 2.0) -> Tensor:
+def cdist(x1: Any, x2: Any, p: float = 2.0, compute_mode: str = "") -> Tensor:
     """The distance from each row of `x1` to each row of `x2`."""
     return (x1.unsqueeze(-2) - x2.unsqueeze(-3)).norm(p, dim=-1)
 
@@ -151,9 +177,28 @@ def is_tensor(obj: Any) -> bool:
     return isinstance(obj, Tensor)
 
 
-def manual_seed(seed: int) -> Generator:
+def manual_seed(seed: int) -> core.Generator:
     """Make all that follows repeatable. The numbers are not those of PyTorch."""
     return current_generator().manual_seed(int(seed))
+
+
+class Generator(core.Generator):
+    """A source of random numbers. Its argument is a device, and `manual_seed` seeds it."""
+
+    def __init__(self, device: Any = "cpu") -> None:
+        Tensor(0.0, device=device)  # Refuses a device that tensors cannot live on.
+        super().__init__(0)  # As in PyTorch, it starts from a fixed seed.
+
+
+def get_rng_state() -> Tensor:
+    """The state from which `set_rng_state` repeats the draws that follow."""
+    return cat(list(current_generator().state_dict().values()))
+
+
+def set_rng_state(state: Any) -> None:
+    """Go back to a state that `get_rng_state` gave."""
+    source = current_generator()
+    source.load_state_dict(dict(zip(source.state_dict(), state.split(1), strict=True)))
 
 
 def get_default_dtype() -> Any:
@@ -167,16 +212,34 @@ def set_default_dtype(dtype: Any) -> None:
 
 
 concat = concatenate = cat
-stack, vstack, hstack = functions.stack, functions.vstack, functions.hstack
+vstack, hstack = functions.vstack, functions.hstack
 column_stack, tensordot = functions.column_stack, functions.tensordot
 broadcast_tensors = functions.broadcast_arrays
 linalg = module("linalg", functions.linalg, matmul=functions.matmul)
 
 #: The functions that are made from a table. Several have the names of Python's own.
-GENERATED = {name: _from_method(name) for name in _FROM_METHODS} | _MAKERS
+GENERATED = {name: _from_method(name) for name in _FROM_METHODS}
+GENERATED |= {name: _maker(name, make) for name, make in _MAKERS.items()}
 __all__ = [
-    "broadcast_tensors", "cat", "cdist", "column_stack", "concat", "concatenate", "einsum",
-    "get_default_dtype", "hstack", "is_tensor", "linalg", "manual_seed", "meshgrid",
-    "set_default_dtype", "stack", "tensordot", "vstack",
+    "Generator",
+    "broadcast_tensors",
+    "cat",
+    "cdist",
+    "column_stack",
+    "concat",
+    "concatenate",
+    "einsum",
+    "get_default_dtype",
+    "get_rng_state",
+    "hstack",
+    "is_tensor",
+    "linalg",
+    "manual_seed",
+    "meshgrid",
+    "set_default_dtype",
+    "set_rng_state",
+    "stack",
+    "tensordot",
+    "vstack",
     "where",
 ]  # fmt: skip

@@ -5,13 +5,26 @@ import os
 from types import SimpleNamespace
 from typing import Any
 
+from ..core import Tensor
 from ..nn import Module
 from .modules import module, refused
 
 __all__ = [
-    "accelerator", "amp", "autocast", "backends", "compile", "cuda", "distributed",
-    "get_num_threads", "mps", "set_float32_matmul_precision", "set_num_threads",
-    "use_deterministic_algorithms", "xpu",
+    "accelerator",
+    "amp",
+    "autocast",
+    "backends",
+    "compile",
+    "cuda",
+    "distributed",
+    "get_num_threads",
+    "mps",
+    "set_default_device",
+    "set_float32_matmul_precision",
+    "set_num_threads",
+    "use_deterministic_algorithms",
+    "version",
+    "xpu",
 ]  # fmt: skip
 
 
@@ -76,6 +89,11 @@ def _absent(name: str, **members: Any) -> Any:
     return module(name, is_available=_no, device_count=lambda: 0, **quiet, **members)
 
 
+def set_default_device(device: Any) -> None:
+    """Accepts only the CPU."""
+    Tensor(0.0, device=device or "cpu")
+
+
 def _gpu_autocast(enabled: bool = True, dtype: Any = None) -> autocast:
     return autocast()
 
@@ -102,5 +120,6 @@ parallel = module(
     DataParallel=DataParallel,
     DistributedDataParallel=refused("torch.nn.parallel.DistributedDataParallel"),
 )
+version = module("version", cuda=None)
 set_num_threads = set_float32_matmul_precision = use_deterministic_algorithms = _nothing
 get_num_threads = os.process_cpu_count

@@ -8,16 +8,17 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from .. import creation, functions
 from ..core import Tensor, wrap
-from ..core.mode import in_pytorch_mode
+from ..core.mode import Mode, in_pytorch_mode
 from ..core.pytorch import default_float
-from ..core.views import base_of, mark_as_view
+from ..core.views import base_of, is_contiguous, mark_as_view
 from ..nn import Module
 from ..ops.numpy_api import clashes
 from .sparse import to_sparse
-from .types import BY_NAME, Device, TensorType
+from .types import BY_NAME, Device, Size, TensorType
 
 
 def _itself(x: Tensor) -> Tensor:
@@ -39,7 +40,11 @@ def _type(x: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
 
 
 def _new(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    return lambda x, *args, dtype=None, **options: make(*args, dtype=dtype or x.dtype, **options)
+    def new(x: Tensor, *args: Any, dtype: Any = None, device: Any = None, **options: Any) -> Tensor:
+        args = (options.pop("size"), *args) if "size" in options else args
+        return make(*args, dtype=dtype or x.dtype, device=device or "cpu", **options)
+
+    return new
 
 
 def _detach_in_place(x: Any) -> Tensor:
@@ -58,7 +63,8 @@ def _div(x: Any, other: Any, *, rounding_mode: str | None = None) -> Any:
     return down + ((down < 0) & (down * other != x))
 
 
-def _median(x: Any, dim: int | None = None, keepdim: bool = False) -> Any:
+def _median(x: Any, dim: int | None = None, keepdim: bool = False, axis: Any = None) -> Any:
+    dim = dim if axis is None else axis
     if dim is None:
         return clashes.median(x.reshape(-1), 0).values
     return clashes.median(x, dim, keepdim) if x.ndim else clashes.median(x[None], dim)
@@ -91,11 +97,13 @@ def _masked_select(x: Any, mask: Any) -> Any:
 
 
 def _addmm(x: Any, a: Any, b: Any, *, beta: float = 1, alpha: float = 1) -> Any:
+    if x.dtype.kind != "f":
+        alpha, beta = int(alpha), int(beta)
     return alpha * (a @ b) + beta * (x if beta else np.zeros_like(x))
 
 
 def _along(x: Tensor, dim: int, index: Any) -> tuple[Any, ...]:
-    return (slice(None),) * range(x.ndim)[dim] + (index,)
+    return (slice(None),) * normalize_axis_index(dim, x.ndim) + (index,)
 
 
 def _index_copy(x: Tensor, dim: int, index: Any, source: Any) -> Tensor:
@@ -105,7 +113,7 @@ def _index_copy(x: Tensor, dim: int, index: Any, source: Any) -> Tensor:
 
 
 def _index_add(x: Tensor, dim: int, index: Any, source: Any, *, alpha: float = 1) -> Any:
-    places = index.reshape(-1, *[1] * (x.ndim - 1 - range(x.ndim)[dim])).expand_as(source)
+    places = index.reshape(-1, *[1] * (x.ndim - len(_along(x, dim, index)))).expand_as(source)
     return x.scatter_add(dim, places, source if alpha == 1 else alpha * source)
 
 
@@ -132,6 +140,10 @@ def _fill_diagonal(x: Tensor, value: float) -> Tensor:
     return x
 
 
+def _shape(x: Tensor) -> tuple[int, ...]:
+    return Size(x._array.shape) if Mode.pytorch else x._array.shape
+
+
 def _format(x: Tensor, spec: str) -> str:
     return format(x.item(), spec) if in_pytorch_mode() and not x.ndim else _plain_format(x, spec)
 
@@ -140,7 +152,8 @@ def _of_floats(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda x, *more: function(x if x.dtype.kind == "f" else x.to(default_float()), *more)
 
 
-_CPU, _plain_to, _plain_format = Device("cpu"), Tensor.to, Tensor.__format__
+_CPU = Device("cpu")
+_plain_to, _plain_format = Tensor.to, Tensor.__format__
 _METHODS: dict[str, Any] = {
     # Where and how the entries are kept.
     **dict.fromkeys(["is_cuda", "is_mps", "is_xpu", "is_sparse"], False),
@@ -149,6 +162,9 @@ _METHODS: dict[str, Any] = {
     "to_dense": Tensor.clone,
     "cuda": _no_gpu,
     "device": property(lambda x: _CPU if in_pytorch_mode() else "cpu"),
+    "shape": property(_shape, doc=Tensor.shape.__doc__),
+    "is_contiguous": is_contiguous,
+    "__index__": lambda x: operator.index(x.array.reshape(()) if x.shape == (1,) else x.array),
     "to": _to,
     "type": _type,
     "half": lambda x: x.to(np.float16),
@@ -162,7 +178,8 @@ _METHODS: dict[str, Any] = {
     "__format__": _format,
     "detach_": _detach_in_place,
     # New tensors and new values
-    "new_empty": _new(creation.zeros),
+    **dict.fromkeys(["new_zeros", "new_empty"], _new(creation.zeros)),
+    "new_ones": _new(creation.ones),
     "new_full": _new(creation.full),
     "new_tensor": _new(creation.tensor),
     "new": lambda x, *args: TensorType("Tensor", (), {"dtype": x.dtype})(*args),
@@ -214,6 +231,9 @@ _METHODS: dict[str, Any] = {
     "count_nonzero": _count_nonzero,
     "unique": _unique,
     "bincount": _bincount,
+    "scatter": lambda x, dim, index, src=None, *, value=None: functions.scatter(
+        x, dim, index, value if src is None else src
+    ),
     "where": lambda x, condition, y: functions.where(condition, x, y),
     "masked_select": _masked_select,
     "select": lambda x, dim, index: x[_along(x, dim, index)],
@@ -262,11 +282,7 @@ def _reshaping(name: str) -> Callable[..., Any]:
 
 for _name, _function in _METHODS.items():
     setattr(Tensor, _name, _method(_function))
-for _name in (
-    "abs addcdiv addcmul addmm ceil clamp_max clamp_min clip cos erf exp floor index_add "  # noqa: SIM905
-    "index_copy index_fill lerp log log1p nan_to_num neg pow reciprocal relu round rsqrt "
-    "scatter_add sigmoid sign sin sqrt square tanh tril triu"
-).split():
+for _name in ["abs", "addcdiv", "addcmul", "addmm", "ceil", "clamp_max", "clamp_min", "clip", "cos", "erf", "exp", "floor", "index_add", "index_copy", "index_fill", "lerp", "log", "log1p", "nan_to_num", "neg", "pow", "reciprocal", "relu", "round", "rsqrt", "scatter_add", "sigmoid", "sign", "sin", "sqrt", "square", "tanh", "tril", "triu"]:
     setattr(Tensor, f"{_name}_", _in_place(_name))
 for _name in ("squeeze", "unsqueeze", "t", "transpose"):
     setattr(Tensor, f"{_name}_", _reshaping(_name))

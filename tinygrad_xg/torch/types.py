@@ -1,5 +1,6 @@
 """PyTorch's names for dtypes and for the classes of tensors."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,16 @@ __all__ = [
 
 float16, float32, float64 = map(np.dtype, ("float16", "float32", "float64"))
 int8, int16, int32, int64, uint8 = map(np.dtype, ("int8", "int16", "int32", "int64", "uint8"))
-dtype, iinfo, Size = np.dtype, np.iinfo, tuple
+dtype, iinfo = np.dtype, np.iinfo
+
+
+class Size(tuple[int, ...]):
+    """A tensor's shape. `Tensor(shape)` takes it for lengths, and any other tuple for values."""
+
+    __slots__ = ()
+
+    def numel(self) -> int:
+        return math.prod(self)
 
 
 class _BFloat16:
@@ -58,6 +68,10 @@ class Device(str):
     def type(self) -> str:
         return str(self).partition(":")[0]
 
+    @property
+    def index(self) -> int | None:  # type: ignore[override]
+        return int(self.partition(":")[2]) if ":" in self else None
+
     def __repr__(self) -> str:
         return f"device(type={self.type!r})"
 
@@ -73,7 +87,8 @@ class TensorType(type):
         if all(isinstance(n, int | np.integer) for n in args):  # They are lengths.
             return zeros(args or 0, dtype=dtype, device=device)
         (data,) = args
-        return tensor(data, dtype, device=device)
+        make: Any = zeros if isinstance(data, Size) else tensor
+        return make(data, dtype=dtype, device=device)
 
     def __instancecheck__(cls, x: Any) -> bool:
         return isinstance(x, core.Tensor) and x.dtype == vars(cls).get("dtype", x.dtype)
