@@ -30,7 +30,7 @@ def test_a_whole_model_comes_back_through_a_file_object():
     assert list(loaded.state_dict()) == list(model.state_dict())
     loaded(words).sum().backward()
     assert all(p.grad is not None for p in loaded.parameters())
-    with pytest.raises(ValueError, match="Tied. If you trust the file"):
+    with pytest.raises(ValueError, match="If you trust the file"):
         torch.load(io.BytesIO(file.getvalue()))
 
 

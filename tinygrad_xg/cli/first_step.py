@@ -174,7 +174,8 @@ def _recompute(loss: Node, made_by: dict[Node, Call]) -> Tensor:
     for node in history([loss], earlier):
         if node not in made_by:
             with using(numpy_only=True):
-                values[node] = node.op(*map(now, node.sources, node.inputs), **node.settings)
+                inputs = map(now, node.sources, node.inputs, strict=True)
+                values[node] = node.op(*inputs, **node.settings)
             values[node].node._caller = node._caller
         elif node not in values:
             module, arguments, outputs = made_by[node]

@@ -5,6 +5,7 @@
 (tensor([1]), True)
 """
 
+# ruff: noqa: F401
 import warnings
 from math import e, inf, nan, pi
 from typing import Any
@@ -47,7 +48,7 @@ for _name in (*_FILES.split(), "sparse", "transformer"):
 optim = module("optim", _optim, lr_scheduler=alias("optim.lr_scheduler", _optim.lr_scheduler))
 optim.optimizer = alias("optim.optimizer", optim)
 distributions = module("distributions", _distributions)
-for _name in ("bernoulli", "categorical", "kl", "normal", "uniform"):
+for _name in ("bernoulli", "categorical", "distribution", "kl", "multinomial", "normal", "uniform"):
     setattr(distributions, _name, alias(f"distributions.{_name}", distributions))
 
 _LOADING = ("Dataset", "Sampler", "Subset", "DataLoader", "random_split", "default_collate")

@@ -282,7 +282,12 @@ def _reshaping(name: str) -> Callable[..., Any]:
 
 for _name, _function in _METHODS.items():
     setattr(Tensor, _name, _method(_function))
-for _name in ["abs", "addcdiv", "addcmul", "addmm", "ceil", "clamp_max", "clamp_min", "clip", "cos", "erf", "exp", "floor", "index_add", "index_copy", "index_fill", "lerp", "log", "log1p", "nan_to_num", "neg", "pow", "reciprocal", "relu", "round", "rsqrt", "scatter_add", "sigmoid", "sign", "sin", "sqrt", "square", "tanh", "tril", "triu"]:
+for _name in (
+    "abs", "addcdiv", "addcmul", "addmm", "ceil", "clamp_max", "clamp_min", "clip", "cos", "erf",
+    "exp", "floor", "index_add", "index_copy", "index_fill", "lerp", "log", "log1p", "nan_to_num",
+    "neg", "pow", "reciprocal", "relu", "round", "rsqrt", "scatter_add", "sigmoid", "sign", "sin",
+    "sqrt", "square", "tanh", "tril", "triu",
+):  # fmt: skip
     setattr(Tensor, f"{_name}_", _in_place(_name))
 for _name in ("squeeze", "unsqueeze", "t", "transpose"):
     setattr(Tensor, f"{_name}_", _reshaping(_name))

@@ -11,8 +11,8 @@ from ..creation import tensor, zeros
 
 __all__ = [
     "BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "HalfTensor", "IntTensor",
-    "LongTensor", "ShortTensor", "Size", "Tensor", "bfloat16", "device", "dtype", "finfo", "float16",
-    "float32", "float64", "iinfo", "int8", "int16", "int32", "int64", "uint8",
+    "LongTensor", "ShortTensor", "Size", "Tensor", "bfloat16", "device", "dtype", "finfo",
+    "float16", "float32", "float64", "iinfo", "int8", "int16", "int32", "int64", "uint8",
 ]  # fmt: skip
 
 float16, float32, float64 = map(np.dtype, ("float16", "float32", "float64"))

@@ -146,7 +146,7 @@ class Resize(Transform):
 
 
 class Pad(Transform):
-    """Add a border: one width, or (left and right, top and bottom), or (left, top, right, bottom)."""
+    """Add a border: one width, or one for each axis, or (left, top, right, bottom)."""
 
     def __init__(self, padding: Any, fill: float = 0, padding_mode: str = "constant") -> None:
         self.padding, self.fill, self.padding_mode = padding, fill, padding_mode
