@@ -41,6 +41,7 @@ def test_the_classes_recognise_tensors():
     assert isinstance(x, torch.Tensor) and isinstance(x, torch.FloatTensor)
     assert isinstance(torch.nn.Parameter(x), torch.Tensor | None)
     assert not isinstance(x, torch.LongTensor) and not isinstance(np.ones(2), torch.Tensor)
+    assert type(x) == torch.Tensor  # noqa: E721
     assert x.type() == "torch.FloatTensor"
     assert x.type(torch.LongTensor).dtype == x.type(torch.int64).dtype == torch.long
 
@@ -136,6 +137,7 @@ def test_code_for_a_gpu_takes_its_other_branch():
         (lambda: torch.vision.models, "no torchvision.models. Define"),
         (lambda: importlib.import_module("tinygrad_xg.torch.fft"), "no torch.fft. Wrap"),
         (lambda: exec("from tinygrad_xg.torch.optim import Lion"), "no torch.optim.Lion. Use SGD"),
+        (lambda: torch.optim.lr_scheduler.Sawtooth, "for LambdaLR"),
         (lambda: torch.onnx.export(None), "no torch.onnx.export"),
         (lambda: torch.ones(1, dtype=torch.bfloat16), "no bfloat16"),
         (lambda: torch.ones(1).to(torch.bfloat16), "no bfloat16"),

@@ -33,8 +33,8 @@ nn = module(
     "nn",
     _nn,
     functional=module("nn.functional", _nn.functional),
-    init=alias("nn.init", _nn.init),
-    utils=module("nn.utils", _nn.utils, rnn=alias("nn.utils.rnn", _nn.utils.rnn)),
+    init=module("nn.init", _nn.init),
+    utils=module("nn.utils", _nn.utils, rnn=module("nn.utils.rnn", _nn.utils.rnn)),
     parallel=hardware.parallel,
     DataParallel=hardware.DataParallel,
     parameter=module("nn.parameter", Parameter=_nn.Parameter),
@@ -45,7 +45,7 @@ nn.modules = module("nn.modules", _nn, NonDynamicallyQuantizableLinear=_nn.Linea
 for _name in (*_FILES.split(), "sparse", "transformer"):
     setattr(nn.modules, _name, alias(f"nn.modules.{_name}", nn.modules))
 
-optim = module("optim", _optim, lr_scheduler=alias("optim.lr_scheduler", _optim.lr_scheduler))
+optim = module("optim", _optim, lr_scheduler=module("optim.lr_scheduler", _optim.lr_scheduler))
 optim.optimizer = alias("optim.optimizer", optim)
 distributions = module("distributions", _distributions)
 for _name in ("bernoulli", "categorical", "distribution", "kl", "multinomial", "normal", "uniform"):

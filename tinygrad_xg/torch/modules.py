@@ -21,10 +21,12 @@ _INSTEAD = {
     "torch.jit": "Leave it out: loops compile by themselves.",
     "torch.nn": "Write it as an nn.Module of your own.",
     "torch.nn.functional": "Write it with other tensor ops, or as an xg.Op in NumPy.",
+    "torch.nn.init": "Work out the values, and copy_ them in under no_grad.",
     "torch.nn.parallel": "A script runs in one process, on all the cores.",
     "torch.onnx": "Save the state_dict() with torch.save, and export from PyTorch.",
     "torch.optim": "Use SGD or Adam, or subclass optim.Optimizer.",
     "torch.optim.lr_scheduler": "Write the schedule as a function, for LambdaLR.",
+    "torch.nn.utils": "There are gradient clipping and rnn.",
     "torch.profiler": "Use xg.profile().",
     "torch.sparse": "Use dense tensors.",
     "torch.utils": "Of its parts, there are data and tensorboard.",
@@ -72,7 +74,9 @@ def refused(name: str) -> Callable[..., NoReturn]:
 def module(name: str, *sources: Any, **members: Any) -> Any:
     """The module `torch.<name>`, with these members and the public names of the sources."""
     made = module_from_spec(ModuleSpec(f"{_HERE}.{name}", None, is_package=True))
-    members = {key: getattr(x, key) for x in sources for key in x.__all__} | members
+    for source in sources:
+        names = getattr(source, "__all__", [name for name in vars(source) if name[:2] != "__"])
+        members = {name: getattr(source, name) for name in names} | members
     vars(made).update(members, __all__=list(members), __getattr__=lacking(made.__name__))
     sys.modules[made.__name__] = made
     return made

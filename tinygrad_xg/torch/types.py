@@ -96,6 +96,11 @@ class TensorType(type):
     def __subclasscheck__(cls, kind: type) -> bool:
         return issubclass(kind, core.Tensor)
 
+    def __eq__(cls, other: object) -> bool:  # as in `type(x) == torch.Tensor`
+        return other is cls or (cls is Tensor and other is core.Tensor)
+
+    __hash__ = type.__hash__
+
     def __getattr__(cls, name: str) -> Any:
         return getattr(core.Tensor, name)
 
