@@ -21,7 +21,9 @@ class _Run(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Our options may follow the script too, unless it has one of that name itself."""
         if args and Path(args[0]).is_file():
-            source, theirs, ours = Path(args[0]).read_bytes(), [], []
+            source = Path(args[0]).read_bytes()
+            ours: list[str] = []
+            theirs: list[str] = []
             while args:
                 name = args[0].partition("=")[0]
                 is_ours = name in _OPTIONS and name.encode() not in source and "--" not in theirs

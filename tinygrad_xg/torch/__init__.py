@@ -66,7 +66,7 @@ for _name in ("dataloader", "dataset", "sampler"):
 def _summary_writer(log_dir: Any = None, *args: Any, **kwargs: Any) -> Any:
     """The writer of tensorboardX, which has PyTorch's interface."""
     try:
-        import tensorboardX
+        import tensorboardX  # type: ignore[import-not-found, unused-ignore]
     except ModuleNotFoundError:
         raise ModuleNotFoundError("SummaryWriter needs `pip install tensorboardX`") from None
     return tensorboardX.SummaryWriter(log_dir, *args, **kwargs)

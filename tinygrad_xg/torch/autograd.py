@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-lazy import tinygrad_xg as xg
-
 from ..core import Tensor, gradients, mode, no_grad, using, wrap
 from ..ops import Array, Op
 from ..transforms import hessian, hvp, jacobian, jvp
 from .modules import lacking, module
 from .types import TensorType
+lazy from .. import checking
 
 __getattr__ = lacking(__name__)
 
@@ -194,7 +193,7 @@ def gradcheck(
     """`xg.gradcheck`, which works out its own steps and rounding error for `eps` and `atol`."""
     inputs = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
     options: Any = {"rtol": rtol, "order": order, "raise_exception": raise_exception}
-    return bool(xg.gradcheck(func, inputs, gradient=False, **options))
+    return bool(checking.gradcheck(func, inputs, gradient=False, **options))
 
 
 def gradgradcheck(func: Callable[..., Any], inputs: Any, **options: Any) -> bool:
@@ -231,7 +230,7 @@ def inference_mode(mode: Any = True) -> Any:
 
 def detect_anomaly() -> Any:
     """`xg.detect_anomaly`."""
-    return xg.detect_anomaly()
+    return checking.detect_anomaly()
 
 
 class set_detect_anomaly:

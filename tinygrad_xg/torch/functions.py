@@ -80,13 +80,14 @@ def _drawn(draw: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 def _full(size: Any, fill_value: Any, dtype: Any = None) -> Tensor:
-    return creation.full(size, *_numbers([fill_value]), dtype=dtype)
+    return creation.full(size, _numbers([fill_value])[0], dtype)
 
 
 def _randint(*limits: Any, low: Any = None, high: Any = None, size: Any = None, **how: Any) -> Any:
     *given, size = [*limits, *(x for x in (low, high, size) if x is not None)]
     low, high = _numbers([0, *given][-2:])
-    return creation.randint(low, high, tuple(size), **how | {"dtype": how["dtype"] or np.int64})
+    how["dtype"] = how["dtype"] or np.int64
+    return creation.randint(low, high, tuple(size), **how)
 
 
 def _normal(

@@ -36,7 +36,7 @@ def download(url: str, path: Path, md5: str) -> None:
         draft.write_bytes(content)
 
 
-class _Images(Dataset):
+class _Images(Dataset[Any]):
     """Labelled images. Each comes as Pillow's, unless `transform` makes something else of it."""
 
     classes: ClassVar[list[str]]
