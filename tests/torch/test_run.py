@@ -127,6 +127,22 @@ def test_diagnose_sees_the_scripts_optimizer(run):
     assert "not in the optimizer" in run(source, "--diagnose", "script.py").output.lower()
 
 
+def test_diagnose_of_a_model_that_takes_its_targets_and_returns_its_loss(run):
+    source = """
+    import torch
+    class Words(torch.nn.Embedding):
+        def forward(self, words, targets=None):
+            rows, length = words.size()
+            return torch.nn.functional.cross_entropy(super().forward(words).mT, targets)
+    model, words = Words(5, 5), torch.randint(5, (4, 3))
+    optimizer = torch.optim.Adam(model.parameters(), 0.05)
+    model(words, words).backward()
+    optimizer.step()
+    """
+    result = run(source, "--diagnose", "script.py")
+    assert result.exit_code == 0 and "No fault found" in result.output
+
+
 def test_options_that_cannot_be_met(run):
     assert "never called backward" in run("pass", "--check", "script.py").stderr
     for page in ("script.py", "page.doc", "nowhere/page.html"):

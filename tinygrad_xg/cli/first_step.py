@@ -108,7 +108,10 @@ class FirstStep(contextlib.ExitStack):
         """This waits for the optimizer's step, since the gradients may be clipped before it."""
         sources = reachable([loss.source])
         models = [c for c in self.calls if not sources.isdisjoint(c.module.parameters())]
-        model, x = (models[0].module, models[0].arguments[0]) if len(models) == 1 else (None, None)
+        model, x = models[0].module if len(models) == 1 else None, None
+        match models:  # Of several arguments, which are rows of data is anyone's guess.
+            case [Call(_, ((Tensor() as only,), named), _)] if not named:
+                x = only
         optimizers = [o for o in self.made if isinstance(o, Optimizer)]
         optimizer: Any = next((o for o in optimizers if not sources.isdisjoint(o.state)), None)
         schedules = [s for s in self.made if s not in optimizers and s.optimizer is optimizer]
