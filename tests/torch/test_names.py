@@ -22,6 +22,7 @@ def test_a_shape_gives_lengths_and_another_tuple_values():
     x = torch.zeros(2, 3)
     assert torch.FloatTensor(x.size()).shape == torch.Tensor(x.shape).shape == (2, 3)
     assert torch.LongTensor((2, 3)).tolist() == [2, 3] and x.shape.numel() == 6
+    assert torch.Tensor(x.shape[1:]).shape == (3,)
 
 
 def test_axis_is_another_name_for_dim():
@@ -147,6 +148,7 @@ def test_code_for_a_gpu_takes_its_other_branch():
         (lambda: torch.autocast("cpu"), "no mixed precision"),
         (lambda: torch.exp(torch.ones(1), out=torch.ones(1)), "no out="),
         (lambda: torch.ones(2)[torch.ByteTensor([1, 0])], "mask"),
+        (lambda: torch.ones(2).__setitem__(torch.ByteTensor([1, 0]), 5), "mask"),
         (lambda: torch.zeros(1, layout=1), "layout"),
         (lambda: torch.logspace(0, 1, 2, layout=1), "layout"),
     ],

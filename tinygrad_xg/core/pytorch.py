@@ -69,8 +69,8 @@ def promoted(op: Op, inputs: Sequence[Array]) -> Sequence[Array]:
         return inputs
     if op.name in ("sum", "cumsum", "prod") and inputs[0].dtype.kind == "u":
         return [inputs[0].astype(np.int64)]
-    if op.name in ("index", "put") and any(map(_is_bytes, inputs[1 + (op.name == "put") :])):
-        raise TypeError("PyTorch takes an index of bytes for a mask. Write .bool() or .long().")
+    if op.name == "index":
+        refuse_bytes(*inputs[1:])
     if op.name == "square" and inputs[0].dtype == bool:
         return [inputs[0].astype(np.int64)]
     if op not in BUILT_IN or op.name == "cross_entropy":
@@ -89,8 +89,9 @@ def promoted(op: Op, inputs: Sequence[Array]) -> Sequence[Array]:
 _KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}
 
 
-def _is_bytes(x: Array) -> bool:
-    return isinstance(x, Stateful) and x.dtype == np.uint8
+def refuse_bytes(*indices: Array) -> None:
+    if any(isinstance(x, Stateful) and x.dtype == np.uint8 for x in indices):
+        raise TypeError("PyTorch takes an index of bytes for a mask. Write .bool() or .long().")
 
 
 def _has_dtype(x: Array) -> bool:

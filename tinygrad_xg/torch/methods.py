@@ -13,7 +13,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from .. import creation, functions
 from ..core import Tensor, wrap
 from ..core.mode import Mode, in_pytorch_mode
-from ..core.pytorch import default_float
+from ..core.pytorch import default_float, refuse_bytes
 from ..core.views import base_of, is_contiguous, mark_as_view
 from ..nn import Module
 from ..ops.numpy_api import clashes
@@ -144,6 +144,13 @@ def _shape(x: Tensor) -> tuple[int, ...]:
     return Size(x._array.shape) if Mode.pytorch else x._array.shape
 
 
+def _setitem(x: Tensor, index: Any, values: Any) -> None:
+    for part in index if type(index) is tuple else (index,):
+        if isinstance(part, Tensor) and in_pytorch_mode():
+            refuse_bytes(part)
+    _plain_setitem(x, index, values)
+
+
 def _format(x: Tensor, spec: str) -> str:
     return format(x.item(), spec) if in_pytorch_mode() and not x.ndim else _plain_format(x, spec)
 
@@ -152,7 +159,7 @@ def _of_floats(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda x, *more: function(x if x.dtype.kind == "f" else x.to(default_float()), *more)
 
 
-_CPU = Device("cpu")
+_CPU, _plain_setitem = Device("cpu"), Tensor.__setitem__
 _plain_to, _plain_format = Tensor.to, Tensor.__format__
 _METHODS: dict[str, Any] = {
     # Where and how the entries are kept.
@@ -175,6 +182,7 @@ _METHODS: dict[str, Any] = {
     "nelement": Tensor.numel,
     "ndimension": Tensor.dim,
     "grad_fn": property(lambda x: x.node),
+    "__setitem__": _setitem,
     "__format__": _format,
     "detach_": _detach_in_place,
     # New tensors and new values

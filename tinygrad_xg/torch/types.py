@@ -25,6 +25,10 @@ class Size(tuple[int, ...]):
 
     __slots__ = ()
 
+    def __getitem__(self, index: Any) -> Any:
+        part = tuple.__getitem__(self, index)
+        return Size(part) if type(index) is slice else part
+
     def numel(self) -> int:
         return math.prod(self)
 
