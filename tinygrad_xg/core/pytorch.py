@@ -90,7 +90,7 @@ _KINDS = {"b": 0, "u": 1, "i": 1, "f": 2}
 
 
 def refuse_bytes(*indices: Array) -> None:
-    if any(isinstance(x, Stateful) and x.dtype == np.uint8 for x in indices):
+    if any(isinstance(x, Stateful) and x.dtype == np.uint8 and x.size for x in indices):
         raise TypeError("PyTorch takes an index of bytes for a mask. Write .bool() or .long().")
 
 
