@@ -18,11 +18,31 @@ def test_tensor_takes_lengths_or_values():
     assert torch.Tensor([[torch.tensor(7)]]).long().tolist() == [[7]]
 
 
+def test_a_shape_gives_lengths_and_another_tuple_values():
+    x = torch.zeros(2, 3)
+    assert torch.FloatTensor(x.size()).shape == torch.Tensor(x.shape).shape == (2, 3)
+    assert torch.LongTensor((2, 3)).tolist() == [2, 3] and x.shape.numel() == 6
+    assert torch.Tensor(x.shape[1:]).shape == (3,)
+
+
+def test_axis_is_another_name_for_dim():
+    x = torch.tensor([[1.0, 2.0, 3.0]])
+    assert x.std(axis=1).item() == torch.std(x, axis=1).item() == 1
+    assert torch.max(x, axis=1)[1].tolist() == x.max(axis=1)[1].tolist() == [2]
+
+
+def test_the_random_state_can_be_put_back():
+    state, first = torch.get_rng_state(), torch.rand(3)
+    torch.set_rng_state(state)
+    assert torch.equal(torch.rand(3), first)
+
+
 def test_the_classes_recognise_tensors():
     x = torch.ones(2)
     assert isinstance(x, torch.Tensor) and isinstance(x, torch.FloatTensor)
     assert isinstance(torch.nn.Parameter(x), torch.Tensor | None)
     assert not isinstance(x, torch.LongTensor) and not isinstance(np.ones(2), torch.Tensor)
+    assert type(x) == torch.Tensor  # noqa: E721
     assert x.type() == "torch.FloatTensor"
     assert x.type(torch.LongTensor).dtype == x.type(torch.int64).dtype == torch.long
 
@@ -118,6 +138,7 @@ def test_code_for_a_gpu_takes_its_other_branch():
         (lambda: torch.vision.models, "no torchvision.models. Define"),
         (lambda: importlib.import_module("tinygrad_xg.torch.fft"), "no torch.fft. Wrap"),
         (lambda: exec("from tinygrad_xg.torch.optim import Lion"), "no torch.optim.Lion. Use SGD"),
+        (lambda: torch.optim.lr_scheduler.Sawtooth, "for LambdaLR"),
         (lambda: torch.onnx.export(None), "no torch.onnx.export"),
         (lambda: torch.ones(1, dtype=torch.bfloat16), "no bfloat16"),
         (lambda: torch.ones(1).to(torch.bfloat16), "no bfloat16"),
@@ -126,6 +147,8 @@ def test_code_for_a_gpu_takes_its_other_branch():
         (lambda: torch.nn.ReLU().cuda(), "no CUDA"),
         (lambda: torch.autocast("cpu"), "no mixed precision"),
         (lambda: torch.exp(torch.ones(1), out=torch.ones(1)), "no out="),
+        (lambda: torch.ones(2)[torch.ByteTensor([1, 0])], "mask"),
+        (lambda: torch.ones(2).__setitem__(torch.ByteTensor([1, 0]), 5), "mask"),
         (lambda: torch.zeros(1, layout=1), "layout"),
         (lambda: torch.logspace(0, 1, 2, layout=1), "layout"),
     ],

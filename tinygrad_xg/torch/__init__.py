@@ -5,6 +5,7 @@
 (tensor([1]), True)
 """
 
+# ruff: noqa: F401
 import warnings
 from math import e, inf, nan, pi
 from typing import Any
@@ -15,7 +16,7 @@ from .. import data as _data
 from .. import distributions as _distributions
 from .. import nn as _nn
 from .. import optim as _optim
-from ..core import Generator, enable_grad, no_grad, pytorch_mode
+from ..core import enable_grad, no_grad, pytorch_mode
 from . import autograd, functions, hardware, serialization, sparse, vision
 from .autograd import inference_mode, is_grad_enabled, set_grad_enabled
 from .functions import *  # noqa: F403
@@ -32,8 +33,8 @@ nn = module(
     "nn",
     _nn,
     functional=module("nn.functional", _nn.functional),
-    init=alias("nn.init", _nn.init),
-    utils=module("nn.utils", _nn.utils, rnn=alias("nn.utils.rnn", _nn.utils.rnn)),
+    init=module("nn.init", _nn.init),
+    utils=module("nn.utils", _nn.utils, rnn=module("nn.utils.rnn", _nn.utils.rnn)),
     parallel=hardware.parallel,
     DataParallel=hardware.DataParallel,
     parameter=module("nn.parameter", Parameter=_nn.Parameter),
@@ -44,10 +45,10 @@ nn.modules = module("nn.modules", _nn, NonDynamicallyQuantizableLinear=_nn.Linea
 for _name in (*_FILES.split(), "sparse", "transformer"):
     setattr(nn.modules, _name, alias(f"nn.modules.{_name}", nn.modules))
 
-optim = module("optim", _optim, lr_scheduler=alias("optim.lr_scheduler", _optim.lr_scheduler))
+optim = module("optim", _optim, lr_scheduler=module("optim.lr_scheduler", _optim.lr_scheduler))
 optim.optimizer = alias("optim.optimizer", optim)
 distributions = module("distributions", _distributions)
-for _name in ("bernoulli", "categorical", "kl", "normal", "uniform"):
+for _name in ("bernoulli", "categorical", "distribution", "kl", "multinomial", "normal", "uniform"):
     setattr(distributions, _name, alias(f"distributions.{_name}", distributions))
 
 _LOADING = ("Dataset", "Sampler", "Subset", "DataLoader", "random_split", "default_collate")
@@ -65,7 +66,7 @@ for _name in ("dataloader", "dataset", "sampler"):
 def _summary_writer(log_dir: Any = None, *args: Any, **kwargs: Any) -> Any:
     """The writer of tensorboardX, which has PyTorch's interface."""
     try:
-        import tensorboardX
+        import tensorboardX  # type: ignore[import-not-found, unused-ignore]
     except ModuleNotFoundError:
         raise ModuleNotFoundError("SummaryWriter needs `pip install tensorboardX`") from None
     return tensorboardX.SummaryWriter(log_dir, *args, **kwargs)
