@@ -18,6 +18,7 @@ _SUMMARIES = {
     "explain": "Step through one backward pass.",
     "playground": "Watch networks train, live in a browser.",
     "homework": "Write a class's backprop homework, and mark it.",
+    "run": "Run a PyTorch script as it is.",
 }
 
 

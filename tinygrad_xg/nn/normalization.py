@@ -14,6 +14,26 @@ from .module import Module
 from .parameter import Buffer, blank_parameter, layer_dtype
 
 
+def normalize(input: Any, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -> Tensor:
+    """Scale each vector along `dim` to a p-norm of 1.
+
+    >>> F.normalize([[3.0, 4.0]])
+    tensor([[0.6, 0.8]])
+    """
+    x: Any = as_floats(input)
+    return x / x.norm(p, dim, True).clip(eps)
+
+
+def cosine_similarity(x1: Any, x2: Any, dim: int = 1, eps: float = 1e-8) -> Tensor:
+    """The cosine of the angle between the vectors along `dim`.
+
+    >>> F.cosine_similarity([[3.0, 4.0]], [[2.0, 0.0]])
+    tensor([0.6])
+    """
+    a, b = (normalize(x, 2, dim, eps) for x in np.broadcast_arrays(as_floats(x1), as_floats(x2)))
+    return (a * b).sum(axis=dim)
+
+
 def moments(x: Tensor, axes: tuple[int, ...]) -> tuple[Tensor, Tensor, Tensor]:
     """The mean, `x` less that, and the variance. Squaring before centring would lose digits."""
     mean = x.mean(axis=axes, keepdims=True)
