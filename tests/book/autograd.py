@@ -69,6 +69,7 @@ def fit(problem, compile, eta, eta2, **options):
     """The weights after `xg.fit`, and the loss of each epoch."""
     model = Network(problem.weights)
     options = {"loss": error, "optimizer": model.sgd(eta, eta2), "shuffle": False} | options
+    options["diagnose"] = False  # The rate may well be 0.
     history = xg.fit(model, problem.X, problem.Y, compile=compile, progress=False, **options)
     assert history.compiled is compile
     return list(model.parameters()), history.loss

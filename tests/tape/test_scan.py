@@ -136,7 +136,7 @@ def test_a_long_lstm_is_replayed_by_fit():
 def test_the_other_tools_take_a_scan():
     layer = nn.GRU(3, 2).double()
     assert xg.gradcheck(lambda x: layer(x)[1], [X[:, :1]])
-    assert "scan" in str(xg.explain(layer(X)[1].sum()))
+    assert "scan" in str(xg.explain(layer(X)[1].sum(), view="graph"))
     assert_close(xg.vmap(lambda x: layer(x)[1], in_axes=1, out_axes=1)(X), layer(X)[1], 1e-10)
     with xg.eager():
         expected = xg.jacobian(lambda x: layer(x)[1], X)

@@ -44,7 +44,7 @@ def under_compile(*arguments):
 
 def in_fit(model, sgd, loss, change):
     options = {"epochs": 2, "batch_size": 1, "callbacks": [change], "compile": True}
-    xg.fit(model, X, X, loss=loss, optimizer=sgd, **options)
+    xg.fit(model, X, X, loss=loss, optimizer=sgd, diagnose=False, **options)
 
 
 def trained(run, name, where, tmp):
@@ -102,6 +102,6 @@ def test_a_change_that_validation_makes_is_seen():
         xg.manual_seed(0)
         model = Counting(2, 2).double()
         options = {"epochs": 3, "batch_size": 1, "validation": (X, X), "compile": compile}
-        sgd = optim.SGD(model.parameters())
-        losses.append(xg.fit(model, X, X, loss=nn.MSELoss(), optimizer=sgd, **options).loss)
+        options |= {"optimizer": optim.SGD(model.parameters()), "diagnose": False}
+        losses.append(xg.fit(model, X, X, loss=nn.MSELoss(), **options).loss)
     np.testing.assert_allclose(*losses, rtol=1e-11)

@@ -244,3 +244,15 @@ def test_the_trials_run_on_a_copy_unless_a_closure_holds_the_original():
     outer = Apply(lambda x: model(x))
     outer.inner = model
     assert not xg.diagnose(outer, X, y, loss=LOSS).findings
+
+
+def test_fit_runs_no_trials_of_a_loss_with_side_effects():
+    model, calls = network(), iter(range(1000))
+
+    def loss(scores, labels):
+        next(calls)
+        return LOSS(scores, labels)
+
+    sgd = optim.SGD(model.parameters(), lr=0)
+    history = xg.fit(model, X, y, loss=loss, optimizer=sgd, epochs=10, batch_size=32)
+    assert history.diagnosis is None and next(calls) == history.steps + 1

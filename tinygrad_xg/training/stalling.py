@@ -7,8 +7,10 @@ import numpy as np
 
 from ..nn import Module
 from ..ops.op import PACKAGE
+from ..tape.purity import PurityCheck
 from .feeds import ArrayFeed, IterableFeed
 from .history import History
+lazy from .diagnosis.problem import Problem
 lazy from .diagnosis.weighing import diagnose
 
 #: A run of fewer steps has had no time to learn.
@@ -28,6 +30,8 @@ def check_for_stall(
     *inputs, y = (x[_spread(rows, max(_INPUTS, batch_size))] for x in arrays)
     X = inputs[0] if len(inputs) == 1 else tuple(inputs)
     try:
+        if _has_side_effects(model, loss, [x[:batch_size] for x in (*inputs, y)]):
+            return
         history.diagnosis = diagnose(model, X, y, loss=loss, batch_size=batch_size, **settings)
     except Exception:  # A model may refuse a batch of another size. The run must not be lost.
         return
@@ -35,6 +39,20 @@ def check_for_stall(
         summary = f"after {history.steps} steps its loss is {history.loss[-1]:.3g}"
         message = f"this run has learned nothing: {summary}.\n{history.diagnosis}"
         warnings.warn(message, skip_file_prefixes=(PACKAGE,))
+
+
+def _has_side_effects(model: Module, loss: Any, batch: list[Any]) -> bool:
+    """Nobody asked for the trials, so they must not print, write or use up an iterator."""
+    problem = Problem(model, loss, None)
+    casts = problem.casts
+    inputs, y = batch[:-1], casts.targets(batch[-1])
+
+    def step() -> None:
+        loss(casts.output(*inputs), y)
+
+    with problem.leaving_no_trace(), PurityCheck(step) as check:
+        step()
+    return check.doubt is not None
 
 
 def _spread(rows: Any, most: int) -> Any:
