@@ -31,6 +31,7 @@ def trained(sizes: list[int], X: np.ndarray, lr: float, passes: int, seed: int) 
     adam = optim.Adam(model.parameters(), lr=lr)
     cooling = optim.lr_scheduler.CosineAnnealingLR(adam, passes)
     settings = {"epochs": passes, "batch_size": 64, "schedule": cooling, "progress": False}
+    settings["diagnose"] = False  # Some of these networks are meant to fail.
     xg.fit(model, X, rings(X), loss=nn.MSELoss(), optimizer=adam, **settings)
     return model
 
